@@ -1,0 +1,1 @@
+"""The published detectors that watch a classifier's errors."""

@@ -1,0 +1,45 @@
+"""Checks of constructor parameters. Each returns the value that passed."""
+
+import math
+from collections.abc import Hashable, Iterable
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, got {value!r}")
+    return int(value)
+
+
+def number(
+    name: str, value: Any, low: float, high: float = math.inf, ends: str = "()"
+) -> int | float:
+    """`ends` says, in interval notation, whether `low` and `high` themselves are allowed."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        plain = int(value) if isinstance(value, Integral) else float(value)
+        at_an_end = (plain == low and ends[0] == "[") or (plain == high and ends[1] == "]")
+        if low < plain < high or at_an_end:
+            return plain
+    raise ValueError(
+        f"{name} must be a number in {ends[0]}{low:g}, {high:g}{ends[1]}, got {value!r}"
+    )
+
+
+def one_of(name: str, value: T, *choices: T) -> T:
+    for choice in choices:
+        if isinstance(value, Hashable) and value == choice:
+            return choice
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")
+
+
+def feature_names(name: str, value: Any) -> list[Hashable] | None:
+    """One name or several, as a list: River's `clone` fails on an empty tuple."""
+    if value is None:
+        return None
+    names = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not all(isinstance(each, Hashable) for each in names):
+        raise ValueError(f"{name} must be None, a feature name or a list of them, got {value!r}")
+    return sorted(names, key=repr) if isinstance(value, set | frozenset) else names
