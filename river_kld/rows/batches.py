@@ -1,0 +1,185 @@
+"""Lists, arrays and dataframes as slices of codes."""
+
+import functools
+import itertools
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from ..arrays import Array, as_vector, type_name, unmasked
+from .codebook import (
+    MISSING,
+    PLAIN_NUMBERS,
+    Codebook,
+    check_width,
+    number_code,
+    number_codes,
+)
+
+_SLICE_ROWS = 16_384
+_SLICE_VALUES = 1 << 20
+
+
+class Slice(NamedTuple):
+    """Encoded rows. `names` is None for single values, whose `codes` have one column."""
+
+    names: list[Hashable] | None
+    codes: Array
+    labels: Array
+
+
+def as_mapping(x: Any) -> Mapping[Any, Any] | None:
+    """A row as a mapping from feature names, or None if `x` is not a row."""
+    if isinstance(x, Mapping):
+        return x
+    if isinstance(x, list | tuple):
+        return dict(enumerate(x))
+    if isinstance(x, np.ndarray) and x.ndim:
+        if x.ndim > 1:
+            raise ValueError(f"a row must be 1-D, but its shape is {x.shape}; use update_many")
+        return dict(enumerate(x if x.dtype.kind in "mM" else x.tolist()))
+    return None
+
+
+def single_value(x: Any) -> float:
+    code = number_code(x)
+    if code is None or (code == MISSING and "date" in type_name(x).lower()):
+        raise TypeError(
+            f"x must be a number, a dict of features or a 1-D array, got the {type_name(x)} {x!r:.60}"
+        )
+    return code
+
+
+class Batch:
+    """A user's `X` and `y`. Each iteration encodes them anew, a slice at a time."""
+
+    def __init__(self, X: Any, y: Any, codebook: Codebook) -> None:
+        self._codebook = codebook
+        self._read: Callable[[slice], Iterator[tuple[list[Hashable] | None, Array]]]
+        if not isinstance(X, np.ndarray | list | tuple | range):
+            X = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+        if isinstance(X, nw.DataFrame):
+            self._read, width = self._read_frame, X.shape[1]
+        elif isinstance(X, np.ndarray) and X.ndim == 2:
+            self._read, width = self._read_matrix, X.shape[1]
+        elif isinstance(X, np.ndarray | list | tuple | range | nw.Series):
+            X = X if isinstance(X, list) else as_vector(X, "X")
+            first = as_mapping(X[0]) if len(X) else None
+            self._read = self._read_values if first is None else self._read_rows
+            width = len(first or ())
+        else:
+            raise TypeError(f"X must be a list, an array or a dataframe, not {type_name(X)}")
+        check_width(width)
+        self._X = X
+        self._y = y if y is None or isinstance(y, list) else as_vector(y, "y")
+        if self._y is not None and len(self._y) != len(X):
+            raise ValueError(f"X has {len(X):,} rows, but y has {len(self._y):,}")
+        self._step = min(_SLICE_ROWS, _SLICE_VALUES // max(width, 1))
+        self.is_one_slice = len(X) <= self._step
+
+    def __iter__(self) -> Iterator[Slice]:
+        for start in range(0, len(self._X), self._step):
+            rows = slice(start, min(start + self._step, len(self._X)))
+            labels = self._labels(rows)
+            for names, codes in self._read(rows):
+                yield Slice(names, codes, labels[: len(codes)])
+                labels = labels[len(codes) :]
+
+    def _labels(self, rows: slice) -> Array:
+        if self._y is None:
+            return np.full(rows.stop - rows.start, MISSING)
+        labels, codebook = self._y[rows], self._codebook
+        if not isinstance(labels, np.ndarray) or labels.dtype.kind not in "biuf":
+            return _encode_each(labels, codebook.label, rows.start)
+        codes = number_codes(labels)
+        if not codebook.names_no_more_numbers and not all(
+            code == MISSING or code in codebook.labels for code in np.unique(codes).tolist()
+        ):
+            firsts = np.sort(np.unique(codes, return_index=True)[1])
+            for row in firsts.tolist():
+                _at_row(rows.start + row, codebook.label, labels[row])
+                if codebook.names_no_more_numbers:
+                    break
+        return codes
+
+    def _read_values(self, rows: slice) -> Iterator[tuple[None, Array]]:
+        yield None, _encode(self._X[rows], single_value, rows.start)[:, None]
+
+    def _read_matrix(self, rows: slice) -> Iterator[tuple[list[Hashable], Array]]:
+        yield self._matrix(range(self._X.shape[1]), unmasked(self._X[rows]), rows)
+
+    def _read_frame(self, rows: slice) -> Iterator[tuple[list[Hashable], Array]]:
+        frame = self._X if self.is_one_slice else self._X[rows]
+        if all(dtype.is_float() or dtype.is_integer() for dtype in frame.schema.values()):
+            yield self._matrix(frame.columns, frame.to_numpy(), rows)
+        else:
+            columns = {name: frame.get_column(name).to_numpy() for name in frame.columns}
+            yield self._columns(columns, rows)
+
+    def _read_rows(self, rows: slice) -> Iterator[tuple[list[Hashable], Array]]:
+        mappings = [
+            x if type(x) is dict else _at_row(row, _required_mapping, x)
+            for row, x in enumerate(self._X[rows], rows.start)
+        ]
+        names = dict.fromkeys(itertools.chain.from_iterable(mappings))
+        fullest = max(map(len, mappings))
+        check_width(fullest)
+        if len(names) <= 2 * fullest + 16:
+            yield self._columns({name: [x.get(name) for x in mappings] for name in names}, rows)
+            return
+        for row, x in enumerate(mappings, rows.start):  # Too sparse for a table.
+            codes = _at_row(row, self._codebook.row, x)
+            yield list(codes), np.array([list(codes.values())], float)
+
+    def _matrix(
+        self, names: Sequence[Hashable], matrix: Array, rows: slice
+    ) -> tuple[list[Hashable], Array]:
+        if matrix.dtype.kind in "biuf" and not self._codebook.ignored:
+            return list(names), number_codes(matrix)
+        return self._columns(dict(zip(names, matrix.T)), rows)
+
+    def _columns(self, columns: dict[Any, Any], rows: slice) -> tuple[list[Hashable], Array]:
+        names = [name for name in columns if name not in self._codebook.ignored]
+        codes = np.empty((len(names), rows.stop - rows.start))
+        for column, name in zip(codes, names):
+            encode = functools.partial(self._codebook.value, name)
+            column[:] = _encode(columns[name], encode, rows.start)
+        return names, codes.T
+
+
+def _required_mapping(x: Any) -> Mapping[Any, Any]:
+    mapping = as_mapping(x)
+    if mapping is None:
+        raise TypeError(f"got the {type_name(x)} {x!r:.60} among rows of features")
+    return mapping
+
+
+def _encode(values: Any, encode: Callable[[Any], float], start: int) -> Array:
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+        return number_codes(values)
+    if PLAIN_NUMBERS.issuperset(map(type, values)):
+        try:
+            return number_codes(np.array(values, float))
+        except OverflowError:  # A huge int, which `encode` clips.
+            pass
+    return _encode_each(values, encode, start)
+
+
+def _encode_each(values: Any, encode: Callable[[Any], float], start: int) -> Array:
+    if isinstance(values, np.ndarray) and values.dtype.kind not in "mM":
+        values = values.tolist()
+    try:
+        codes = {value: encode(value) for value in dict.fromkeys(values)}
+        return np.fromiter(map(codes.__getitem__, values), float, len(values))
+    except (TypeError, ValueError, KeyError):
+        # Go row by row, to name the one at fault. NaT, which equals nothing, lands here too.
+        return np.array([_at_row(row, encode, value) for row, value in enumerate(values, start)])
+
+
+def _at_row(row: int, encode: Callable[[Any], Any], value: Any) -> Any:
+    try:
+        return encode(value)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"row {row}: {error}") from None

@@ -1,0 +1,168 @@
+"""The `update` and `update_many` of both KLDs."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+from river import base
+
+from ..arrays import Array
+from ..checkpoint import from_plain, to_plain
+from ..detector import Detector
+from ..report import Drift
+from .batches import Batch, Slice, as_mapping, single_value
+from .buffer import with_labels
+from .codebook import LARGEST, MISSING, PLAIN_NUMBERS, Codebook
+from .layout import Layout
+
+
+class RowDetector(Detector, base.DriftAndWarningDetector):
+    """Checks and encodes input in full before a subclass sees any of it."""
+
+    def __init__(self, target: str, ignore: list[Hashable] | None) -> None:
+        super().__init__()
+        self._codebook = Codebook(target, ignore or [])
+        self._layout = Layout()
+        self._takes_values: bool | None = None  # The first input decides: values or rows.
+        self._plain_width = -1  # The size of the rows, while they hold nothing but numbers.
+
+    @abstractmethod
+    def _begin(self, takes_values: bool) -> None:
+        """Set up for the kind of input that came first, or refuse it."""
+
+    @abstractmethod
+    def _widen(self) -> None:
+        """Follow the layout, which has gained columns."""
+
+    @abstractmethod
+    def _add_value(self, value: float) -> None:
+        """Take one value, which `_rows` already counts."""
+
+    @abstractmethod
+    def _add_row(self, values: Sequence[float], label: float) -> None:
+        """Take one row, which `_rows` already counts."""
+
+    @abstractmethod
+    def _add_many(self, rows: Array) -> None:
+        """Take one or more of the leading rows, none after an alarm, and count them in `_rows`."""
+
+    def update(self, x: Any, y: Any = None) -> None:
+        """Update with a number, or with a row (a dict or 1-D array) and perhaps its label."""
+        if self._takes_values:
+            if type(x) is bool and y is None:
+                self._rows += 1
+                return self._add_value(x)
+        elif type(x) is dict and len(x) == self._plain_width:
+            try:
+                values = self._layout.values_of(x)
+                # One C call finds any NaN, infinity or non-number.
+                is_plain = math.hypot(*values) < LARGEST
+                label = MISSING if y is None else self._codebook.labels.get(y)
+            except (KeyError, TypeError, ValueError, OverflowError):
+                is_plain = False
+            if is_plain:
+                if label is None:
+                    with self._codebook.all_or_nothing():
+                        label = self._codebook.label(y)
+                self._rows += 1
+                return self._add_row(values, label)
+        self._update_with_checks(x, y)
+
+    def _update_with_checks(self, x: Any, y: Any) -> None:
+        row = None if type(x) in PLAIN_NUMBERS else as_mapping(x)
+        if row is None:
+            value = single_value(x)
+            if not self._takes_values or y is not None:
+                with self._codebook.all_or_nothing():
+                    self._expect(takes_values=True, labelled=self._codebook.label(y) != MISSING)
+            self._rows += 1
+            return self._add_value(value)
+        with self._codebook.all_or_nothing():
+            codes, label = self._codebook.row(row), self._codebook.label(y)
+            self._expect(takes_values=False)
+        self._place_and_add(codes, label)
+        self._note_whether_plain(row)
+
+    def _note_whether_plain(self, row: Mapping[Any, Any]) -> None:
+        is_plain = not self._layout.pooling and PLAIN_NUMBERS.issuperset(map(type, row.values()))
+        self._plain_width = self._layout.width if is_plain else -1
+
+    def _place_and_add(self, codes: dict[Hashable, float], label: float) -> None:
+        width = self._layout.width
+        values = self._layout.place(codes)
+        if len(values) > width:
+            self._plain_width = -1
+            self._widen()
+        self._rows += 1
+        self._add_row(values, label)
+
+    def _expect(self, takes_values: bool, labelled: bool = False) -> None:
+        if takes_values and self._takes_values is False:
+            raise TypeError(f"got a single value, but this {self} has been watching rows")
+        if takes_values and labelled:
+            raise TypeError("a label needs a row of features, such as {'x': 0.3} or a 2-D X")
+        if self._takes_values and not takes_values:
+            raise TypeError(f"got a row, but this {self} has been watching single values")
+        if self._takes_values is None:
+            self._begin(takes_values)
+            self._takes_values = takes_values
+
+    def update_many(self, X: Any, y: Any = None) -> list[Drift]:
+        """Update with a list, an array or a dataframe, and return the alarms.
+
+        The alarms and the final state are those of row-by-row updates. If any row is refused,
+        none is taken.
+        """
+        drifts: list[Drift] = []
+        for piece in self._checked(X, y):
+            done = 0
+            while done < len(piece.codes):
+                done += self._feed(piece, done, drifts)
+        return drifts
+
+    def _checked(self, X: Any, y: Any) -> Iterable[Slice]:
+        with self._codebook.all_or_nothing():
+            batch = Batch(X, y, self._codebook)
+            # A long batch is encoded twice, so that it never has to be held whole.
+            slices = list(batch) if batch.is_one_slice else batch
+            takes_values, labelled = None, False
+            for names, _, labels in slices:
+                takes_values = names is None
+                labelled = labelled or (takes_values and y is not None and labels.max() > MISSING)
+            if takes_values is not None:
+                self._expect(takes_values, labelled)
+        return slices
+
+    def _feed(self, piece: Slice, start: int, drifts: list[Drift]) -> int:
+        """Add rows from `start` on, for as long as the layout holds, and return how many."""
+        names, codes, labels = piece.names, piece.codes[start:], piece.labels[start:]
+        layout, first = self._layout, self._rows
+        if names is None:
+            rows = codes
+        else:
+            placed = layout.place_many(names, codes[:256] if layout.pooling else codes)
+            rows = with_labels(placed, labels[: len(placed)], first)
+        while True:
+            if names is not None and not len(rows):
+                present = {n: code for n, code in zip(names, codes[0].tolist()) if code != MISSING}
+                self._place_and_add(present, float(labels[0]))
+            else:
+                self._add_many(rows[self._rows - first :])
+            if self.drift_detected and self._last_drift:
+                drifts.append(self._last_drift)
+            if self._rows - first >= len(rows) or self._layout is not layout:
+                return self._rows - first
+
+    def _save(self) -> dict[str, Any]:
+        return super()._save() | {
+            "takes_values": self._takes_values,
+            "codebook": to_plain(self._codebook),
+            "layout": to_plain(self._layout),
+        }
+
+    def _load(self, state: dict[str, Any]) -> None:
+        super()._load(state)
+        self._takes_values = state["takes_values"]
+        self._codebook = from_plain(state["codebook"], Codebook)
+        self._layout = from_plain(state["layout"], Layout)

@@ -1,0 +1,85 @@
+"""Which column each feature goes to."""
+
+import math
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, first_true
+from .codebook import LARGEST, MISSING, hash_of, plain
+
+SPARE_COLUMNS = 256  # Beyond the fullest row. Only sparse data runs out of them.
+POOLS = 64
+POOLED = "(pooled rare keys)"
+
+
+def _order(name: Hashable) -> tuple[int, Any]:
+    return (0, name) if isinstance(name, int) else (1, str(name))
+
+
+@dataclass(slots=True)
+class Layout:
+    """Gives a feature a column when it first has a value, so that its past is all missing.
+
+    Once the spare columns are used up, new features share `POOLS` columns by a hash of their name.
+    """
+
+    names: list[Hashable] = field(default_factory=list)
+    fullest_row: int = 0
+    pooling: bool = False
+    columns: dict[Hashable, int] = field(init=False)
+    width: int = field(init=False)
+    values_of: Callable[[Any], Sequence[Any]] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.columns = {name: column for column, name in enumerate(self.names)}
+        self.width = len(self.names) + POOLS * self.pooling
+        # An itemgetter of one name returns a bare value.
+        self.values_of = operator.itemgetter(*self.names) if self.width > 1 else self._only_value
+
+    def _only_value(self, x: Any) -> Sequence[Any]:
+        return [x[name] for name in self.names]
+
+    def name_of(self, column: int) -> Hashable:
+        return self.names[column] if column < len(self.names) else POOLED
+
+    def place(self, codes: dict[Hashable, float]) -> list[float]:
+        """A row with one value for each column. This may add columns."""
+        if not self.pooling and not codes.keys() <= self.columns.keys():
+            self._admit(codes)
+        values = [MISSING] * self.width
+        pooled: dict[int, list[float]] = {}
+        for name, code in codes.items():
+            if name in self.columns:
+                values[self.columns[name]] = code
+            else:
+                pool = len(self.names) + hash_of(str(name)) % POOLS
+                pooled.setdefault(pool, []).append(code if abs(code) < LARGEST else 1.0)
+        for pool, members in pooled.items():
+            values[pool] = max(-LARGEST, min(math.fsum(members), LARGEST))
+        return values
+
+    def _admit(self, codes: dict[Hashable, float]) -> None:
+        new = sorted((plain(name) for name in codes if name not in self.columns), key=_order)
+        self.fullest_row = max(self.fullest_row, len(codes))
+        # Wide rows with gaps bring their features over several rows.
+        room = SPARE_COLUMNS + self.fullest_row * (1 if self.fullest_row < SPARE_COLUMNS else 2)
+        if len(self.names) + len(new) > room:
+            self.pooling = True
+        else:
+            self.names += new
+        self.__post_init__()
+
+    def place_many(self, names: list[Hashable], codes: Array) -> Array:
+        """The leading rows, up to the first with a feature that has no column of its own."""
+        if names == self.names and not self.pooling:
+            return codes
+        is_placed = np.array([name in self.columns for name in names], bool)
+        codes = codes[: first_true((codes[:, ~is_placed] != MISSING).any(axis=1))]
+        placed = np.full((len(codes), self.width), MISSING)
+        columns = [self.columns[name] for name in names if name in self.columns]
+        placed[:, columns] = codes[:, is_placed]
+        return placed
