@@ -5,3 +5,4 @@ from .binary.eddm import EDDM
 from .report import Drift, Region
 
 __all__ = ["ACDDM", "EDDM", "Drift", "Region"]
+from .kld import KLD

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+_SINGLE_THREADED = 1 << 18  # Multiplications.
+
 
 def as_vector(data: Any, name: str) -> Array:
     """A series, array or list as a 1-D array, without turning mixed values into strings."""
@@ -36,6 +38,14 @@ def first_true(flags: Array) -> int | None:
         return None
     position = int(flags.argmax())
     return position if flags[position] else None
+
+
+def inner(a: Array, b: Array) -> Array:
+    """`a @ b.T`, in pieces too small for BLAS to start threads, which would spin for longer."""
+    step = max(_SINGLE_THREADED // max(len(a) * len(b), 1), 16)
+    starts = range(0, a.shape[1], step)
+    products = (a[:, start : start + step] @ b[:, start : start + step].T for start in starts)
+    return sum(products, np.zeros((len(a), len(b))))
 
 
 def type_name(value: object) -> str:

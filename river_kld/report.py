@@ -55,6 +55,8 @@ class Drift:
         Each blamed feature's share of the change, largest first.
     regions
         Where the change is clearest, clearest first.
+    balance_only
+        Whether the classes only became more or less common. Then no feature is blamed.
 
     Examples
     --------
@@ -69,6 +71,7 @@ class Drift:
     divergence: float | None = None
     features: dict[Hashable, float] = field(default_factory=dict, hash=False)
     regions: tuple[Region, ...] = ()
+    balance_only: bool = False
 
     def __str__(self) -> str:
         sentence = f"{_OPENINGS[self.kind]} at row {self.index:,}"
@@ -88,7 +91,7 @@ class Drift:
         change = f"P({risen if isinstance(risen, str) else f'y = {risen}'}) {went(risen)}"
         if region.where != EVERYWHERE:
             return f"where {region.where}, {change}"
-        return change if self.features else f"only the class balance moved, {change}"
+        return f"only the class balance moved, {change}" if self.balance_only else change
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data for `json.dumps`. Feature names and labels become strings."""

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Array, first_true
 from .codebook import LARGEST, MISSING, hash_of, plain
 
-SPARE_COLUMNS = 256  # Beyond the fullest row. Only sparse data runs out of them.
+SPARE_COLUMNS = 256  # Only a growing vocabulary runs out of them.
 POOLS = 64
 POOLED = "(pooled rare keys)"
 
@@ -28,7 +28,7 @@ class Layout:
     """
 
     names: list[Hashable] = field(default_factory=list)
-    fullest_row: int = 0
+    most_at_once: int = 0
     pooling: bool = False
     columns: dict[Hashable, int] = field(init=False)
     width: int = field(init=False)
@@ -55,7 +55,7 @@ class Layout:
         for name, code in codes.items():
             if name in self.columns:
                 values[self.columns[name]] = code
-            else:
+            elif code:
                 pool = len(self.names) + hash_of(str(name)) % POOLS
                 pooled.setdefault(pool, []).append(code if abs(code) < LARGEST else 1.0)
         for pool, members in pooled.items():
@@ -64,9 +64,9 @@ class Layout:
 
     def _admit(self, codes: dict[Hashable, float]) -> None:
         new = sorted((plain(name) for name in codes if name not in self.columns), key=_order)
-        self.fullest_row = max(self.fullest_row, len(codes))
+        self.most_at_once = max(self.most_at_once, len(new))
         # Wide rows with gaps bring their features over several rows.
-        room = SPARE_COLUMNS + self.fullest_row * (1 if self.fullest_row < SPARE_COLUMNS else 2)
+        room = SPARE_COLUMNS + 4 * self.most_at_once
         if len(self.names) + len(new) > room:
             self.pooling = True
         else:

@@ -1,0 +1,144 @@
+"""Bets that P(y given x) has changed: every alternative, in every region."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Array, inner
+from . import alternatives, dependence
+from .evidence import charge, divergence, moments, rounded
+from .model import BAND_BITS, N_BANDS, CellModel
+from .regions import CELL, Regions
+from .tree import BAND
+
+_FITTED_ROW_WEIGHT = 0.5  # The rows that chose the cells make them look purer than they are.
+_WORTHWHILE = 0.01  # Nats a row.
+_MEMBERS_AT_ONCE = 1 << 17
+
+
+@dataclass(slots=True)
+class ConceptBets:
+    """A row in region `r` with slot `s` gives bet `(r, a)` the evidence `table[s, a] - cost[r, a]`.
+
+    A slot is a cell and an outcome. Each score averages 1 within every cell, so a move in P(x)
+    between cells earns nothing. Where the model is off and a score averages more than 1 in a
+    region, `cost` takes that back. Those averages come from rows that the model never saw.
+    """
+
+    model: CellModel
+    regions: Regions
+    counts: Array
+    score_sums: Array  # By region. The last column counts the rows.
+    slow_inflation: Array
+    inflation: float = 1.0
+    table: Array = field(default_factory=lambda: np.empty(0))  # Ends with a column of ones.
+    cost: Array = field(default_factory=lambda: np.empty(0))
+    weights: Array = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def fit(cls, columns: Array, features: Array, numeric: bool, slow_inflation: Array) -> Self:
+        model = CellModel.fit(columns, features, numeric)
+        counts = count_slots(model, model.places(columns)) * _FITTED_ROW_WEIGHT
+        has_bands = len(model.additive.columns) > 0
+        regions = Regions.fit(columns, features, counts.argmax(axis=1), has_bands)
+        return cls(model, regions, counts, np.zeros(1), slow_inflation)
+
+    def shares(self) -> Array:
+        """The reference: each cell's distribution of outcomes."""
+        prior = np.full(self.model.n_outcomes, min(0.5, self.model.n_outcomes**-0.5))
+        if self.model.classes is not None:
+            prior[-1] *= 0.1
+        smoothed = self.counts + prior
+        shares: Array = smoothed / smoothed.sum(axis=1, keepdims=True)
+        return shares
+
+    def _scores(self) -> Array:
+        shares = self.shares()
+        if self.model.classes is None:
+            scores = alternatives.shifts_and_spreads(alternatives.normal_scores(shares))
+        else:
+            scores = alternatives.class_changes(shares)
+        return alternatives.averaging_one(scores, shares)
+
+    def learn(self, columns: Array, new_rows: int, budget: float) -> None:
+        """Add the last `new_rows` to the reference, and price the bets anew."""
+        places = self.model.places(columns)
+        self._add_to_reference(columns[:, -new_rows:], places[-new_rows:])
+        series = self._residuals(places[-dependence.ROWS :])
+        inflation, self.slow_inflation = dependence.inflation(series, self.slow_inflation, new_rows)
+        self.inflation = float(inflation[0])
+        self.table = _by_slot(rounded(np.log(self._scores()) / inflation))
+
+        n = self.score_sums[:, -1:]
+        means, variance, nats_per_row = np.split(self.score_sums[:, :-1] / np.maximum(n, 1), 3, 1)
+        self.cost = rounded(
+            np.log(np.maximum(means, 1)) / inflation + charge(variance, nats_per_row, n, budget)
+        )
+        # Stake little on bets that would gain little even if their change came.
+        gain = (nats_per_row / inflation - self.cost) * n / n[0]
+        stakes = np.clip(gain / _WORTHWHILE, 0.02, 1) * self.regions.weights[:, None]
+        self.weights = (stakes / stakes.sum()).ravel()
+
+    def _add_to_reference(self, columns: Array, places: Array) -> None:
+        """Each row is scored by the reference from before it, as the rows to come will be."""
+        scores = self._scores()
+        expected = [np.broadcast_to(m[:, None], scores.shape) for m in moments(scores, self.shares())]
+        by_row = _by_slot(np.concatenate([scores, *expected], 2)).take(places >> BAND_BITS, axis=0)
+        located, step = self._located(columns, places), self.rows_at_once(1)
+        for start in range(0, len(places), step):
+            members = self.regions.members(located[:, start : start + step])
+            self.score_sums = self.score_sums + inner(members, by_row[start : start + step].T)
+        self.counts = self.counts + count_slots(self.model, places)
+
+    def _residuals(self, places: Array) -> Array:
+        """Series that dependence would show in: how surprising each outcome is, and which way."""
+        shares = self.shares()
+        rank = np.broadcast_to(np.linspace(0, 1, shares.shape[1]), shares.shape)
+        tables = np.stack([shares, rank, np.square(rank - 0.5)][: 2 + (shares.shape[1] > 3)])
+        tables = tables - (tables * shares).sum(axis=2, keepdims=True)
+        series: Array = tables.reshape(len(tables), -1).take(places >> BAND_BITS, axis=1)[None]
+        return series
+
+    def _located(self, columns: Array, places: Array) -> Array:
+        """Overwrites the last two columns with each row's cell and band."""
+        columns[CELL] = places // (self.model.n_outcomes << BAND_BITS)
+        columns[BAND] = places & (N_BANDS - 1)
+        return columns
+
+    def rows_at_once(self, stride: int) -> int:
+        """How many rows to pass to `evidence` for its work to stay in the processor's cache."""
+        return max(_MEMBERS_AT_ONCE // len(self.regions.weights) // stride, 1) * stride
+
+    def evidence(self, columns: Array, places: Array, stride: int) -> Array:
+        """Every bet's evidence from each block of `stride` rows. Overwrites two of `columns`."""
+        members = self.regions.members(self._located(columns, places))
+        by_row = self.table.take(places >> BAND_BITS, axis=0)
+        blocks = len(places) // stride
+        by_block = members.reshape(-1, blocks, stride).transpose(1, 0, 2)
+        sums = by_block @ by_row.reshape(blocks, stride, -1)
+        evidence: Array = (sums[..., :-1] - sums[..., -1:] * self.cost).reshape(blocks, -1)
+        return evidence
+
+    def gains(self, bet: int, columns: Array, places: Array) -> Array:
+        """One bet's evidence from each row."""
+        region, alternative = divmod(bet, self.cost.shape[1])
+        inside = self.regions.only(region).members(self._located(columns, places))[-1]
+        gains: Array = self.table[places >> BAND_BITS, alternative] - self.cost[region, alternative]
+        return gains * inside
+
+    def divergence(self, places: Array) -> float:
+        """The mean over these rows' cells of how far their outcomes are from the reference."""
+        counts = count_slots(self.model, places)
+        return float(divergence(counts, self.shares()) @ counts.sum(axis=1) / len(places))
+
+
+def count_slots(model: CellModel, places: Array) -> Array:
+    counts = np.bincount(places >> BAND_BITS, minlength=model.tree.n_leaves * model.n_outcomes)
+    return counts.reshape(-1, model.n_outcomes)
+
+
+def _by_slot(table: Array) -> Array:
+    """A (cell, outcome, column) table as one row per slot, ending in a 1 that counts the rows."""
+    table = table.reshape(-1, table.shape[2])
+    return np.concatenate([table, np.ones((len(table), 1))], axis=1, dtype=np.float32)

@@ -1,0 +1,97 @@
+"""Bets that the histogram of a column has changed."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Array
+from . import alternatives, dependence
+from .bins import Bins, count_bins
+from .evidence import charge, divergence, moments, rounded
+
+_ORDERED_BETS = len(alternatives.SHIFTS) + len(alternatives.SPREADS)
+
+
+@dataclass(slots=True)
+class HistogramBets:
+    """For each column, bets on shifts, on changes of spread and on single bins.
+
+    `table[j, b, a]` is the evidence that a row in bin `b` of column `j` gives to bet `a`.
+    """
+
+    counts: Array
+    ordered: Array
+    exists: Array
+    with_single_bins: bool
+    slow_inflation: Array
+    table: Array = field(default_factory=lambda: np.empty(0))
+    weights: Array = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def over(cls, bins: Bins, with_single_bins: bool = True, unordered_extra: int = 0) -> Self:
+        """Bets with an empty reference. `unordered_extra` more bins follow those of `bins`."""
+        extra = np.ones((len(bins.edges), unordered_extra), bool)
+        ordered = np.hstack([bins.ordered(), ~extra])
+        exists = np.hstack([bins.bounds()[0] < np.inf, extra])
+        counts = np.zeros(ordered.shape, np.int64)
+        return cls(counts, ordered, exists, with_single_bins, np.ones(len(counts)))
+
+    def shares(self) -> Array:
+        smoothed = self.counts + np.where(self.counts > 0, 0.5, np.where(self.exists, 0.25, 1e-6))
+        shares: Array = smoothed / smoothed.sum(axis=1, keepdims=True)
+        return shares
+
+    def positions(self) -> Array:
+        """Each bin's normal score, which is 0 for the bins that hold no numbers."""
+        positions: Array = alternatives.normal_scores(self.shares() * self.ordered) * self.ordered
+        return positions
+
+    def learn(self, codes: Array, new_rows: int, budget: float) -> None:
+        """Add the last `new_rows` of `codes` to the reference, and price the bets anew."""
+        size = self.counts.shape[1]
+        self.counts = self.counts + count_bins(codes[:, -new_rows:], size)
+        shares, n = self.shares(), self.counts.sum(axis=1, keepdims=True)
+        scores = alternatives.shifts_and_spreads(self.positions())
+        if self.with_single_bins:
+            scores = np.concatenate([scores, alternatives.single_outcomes(shares)], axis=2)
+        scores = alternatives.averaging_one(scores, shares)
+        nats = np.log(scores)
+
+        # Any ranking of the bins shows their dependence, so categories are ranked too.
+        ranked = np.take_along_axis(
+            alternatives.normal_scores(shares).astype(np.float32), codes[:, -dependence.ROWS :], 1
+        )
+        series = np.stack([ranked, np.abs(ranked)], axis=1)
+        inflation, self.slow_inflation = dependence.inflation(series, self.slow_inflation, new_rows)
+        variance, nats_per_row = moments(scores, shares)
+        cost = charge(variance, nats_per_row, n, budget)
+        self.table = rounded(nats / inflation[:, None, None] - cost[:, None, :])
+        self.weights = _weights(nats_per_row > np.minimum(cost, 0.002))
+
+    def evidence(self, codes: Array, stride: int) -> Array:
+        """Every bet's evidence from each block of `stride` rows."""
+        n_columns, size = self.counts.shape
+        counts = count_bins(codes.reshape(-1, stride), size).astype(np.float32)
+        by_column = counts.reshape(n_columns, -1, size) @ self.table
+        by_block: Array = by_column.transpose(1, 0, 2).reshape(by_column.shape[1], -1)
+        return by_block
+
+    def gains(self, bet: int, codes: Array) -> Array:
+        """One bet's evidence from each row."""
+        column, alternative = divmod(bet, self.table.shape[2])
+        gains: Array = self.table[column, codes[column], alternative]
+        return gains
+
+    def divergences(self, codes: Array) -> Array:
+        """For each column, how far these rows are from the reference."""
+        return divergence(count_bins(codes, self.counts.shape[1]), self.shares())
+
+
+def _weights(can_win: Array) -> Array:
+    """Equal shares for the columns, mostly on ordered bets, and none on bets that cannot win."""
+    weights = can_win.astype(np.float32)
+    weights[:, :_ORDERED_BETS] *= 8
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
+    shares: Array = weights.ravel() / max(weights.sum(), 1)
+    return shares
