@@ -44,6 +44,10 @@ class Detector(Checkpointed):
         self._warning_detected = False
         return drift
 
+    def _new_drift(self) -> list[Drift]:
+        """The alarm that the latest row raised, if any."""
+        return [self._last_drift] if self._last_drift and self.drift_detected else []
+
     def _save(self) -> dict[str, Any]:
         return {
             "rows": self._rows,

@@ -10,13 +10,14 @@ from . import parameters
 from .arrays import Array
 from .checkpoint import from_plain, to_plain
 from .explain.drifts import explain
+from .report import Drift
 from .rows.buffer import LABEL, POSITION, Buffer
 from .rows.codebook import MISSING
 from .rows.detector import RowDetector
 from .rows.layout import Layout
 from .sequential.concept_watch import ConceptWatch
 from .sequential.feature_watch import FeatureWatch
-from .sequential.transition import Transition
+from .sequential.transition import was_still_moving
 from .sequential.value_watch import ValueWatch
 from .sequential.watch import WARM_UP, Watch
 
@@ -40,7 +41,7 @@ class KLD(RowDetector):
         The least mean number of rows between false alarms, over all that is watched.
     watch
         `"concept"`, `"features"` or `"both"`. `"auto"` gives labelled rows to the concept and
-        unlabelled rows to the features.
+        unlabelled rows to the features. It has no effect on single numbers.
     target
         `"classes"` or `"numeric"`. `"auto"` takes strings, bools and up to 50 distinct whole
         numbers as classes.
@@ -84,8 +85,8 @@ class KLD(RowDetector):
         self._value: ValueWatch | None = None
         self._concept: ConceptWatch | None = None
         self._features: FeatureWatch | None = None
-        self._transition: Transition | None = None
         self._wealth_at_alarm = 0.0
+        self._restarted_at = 0
 
     @property
     def statistic(self) -> float:
@@ -114,11 +115,6 @@ class KLD(RowDetector):
         return watch.statistic * self.false_alarm_every / watch.budget
 
     def _begin(self, takes_values: bool) -> None:
-        if takes_values and self.watch == "concept":
-            raise TypeError("watch='concept' needs rows with labels, but got a single value")
-        self._restart(takes_values)
-
-    def _restart(self, takes_values: bool) -> None:
         if takes_values:
             self._value = self._successor(ValueWatch, self._value, 1)
             return
@@ -154,10 +150,16 @@ class KLD(RowDetector):
         if is_notable:
             self._attend()
 
-    def _add_many(self, rows: Array) -> None:
+    def _add_many(self, rows: Array) -> list[Drift]:
         if self._value:
             self._rows += self._value.add_many(rows)
-            return self._attend()
+            self._attend()
+        else:
+            self._attend(self._deal(rows))
+        return self._new_drift()
+
+    def _deal(self, rows: Array) -> list[Watch]:
+        """Give the watches their leading rows, and return those that then see a change."""
         rows = rows[: max(watch.review_at - watch.age for watch in self._watches)]
         shares = [(watch, self._share(watch, rows)) for watch in self._watches]
         # No watch may run past another's review or alarm, unless an alarm then restarts it.
@@ -173,7 +175,7 @@ class KLD(RowDetector):
                 end = int(own[taken - 1, POSITION]) + 1
                 changed.append((end, watch))
         self._rows = end
-        self._attend([watch for at, watch in changed if at == end] or None)
+        return [watch for at, watch in changed if at == end]
 
     def _share(self, watch: Watch, rows: Array) -> Array:
         """The rows that a watch gets."""
@@ -211,17 +213,23 @@ class KLD(RowDetector):
         # A young model's errors fall as it learns, and an alarm would reset it for ever.
         return not (watch.is_learning_curve() and watch.direction() < 0)
 
+    def _is_repeat(self, watch: Watch) -> bool:
+        """Whether the change that raised the last alarm has only gone on. Never twice running."""
+        if not isinstance(watch, ConceptWatch) or self._restarted_at != self._rows_at_alarm:
+            return False
+        return was_still_moving(watch)
+
     def _end_concept(self, watch: Watch) -> None:
         self._warning_detected = False
-        if self._is_wanted(watch) and not (self._transition and self._transition.goes_on(watch)):
+        if self._is_wanted(watch) and not self._is_repeat(watch):
             self._wealth_at_alarm = self._wealth(watch)
             self._record(explain(watch, self._rows - 1, self._layout, self._codebook))
-            self._transition = None if watch is self._value else Transition.begun_by(watch)
         if self._layout.pooling:  # Give the new concept's vocabulary the columns.
-            self._layout, self._transition = Layout(), None
+            self._layout = Layout()
             if self._features:
                 self._features.slow_inflation = np.ones(1)
-        self._restart(watch is self._value)
+        self._restarted_at = self._rows
+        self._begin(watch is self._value)
 
     def _save(self) -> dict[str, Any]:
         return super()._save() | {
@@ -229,7 +237,7 @@ class KLD(RowDetector):
             "value": to_plain(self._value),
             "concept": to_plain(self._concept),
             "features": to_plain(self._features),
-            "transition": to_plain(self._transition),
+            "restarted_at": self._restarted_at,
         }
 
     def _load(self, state: dict[str, Any]) -> None:
@@ -238,4 +246,4 @@ class KLD(RowDetector):
         self._value = from_plain(state["value"], ValueWatch)
         self._concept = from_plain(state["concept"], ConceptWatch)
         self._features = from_plain(state["features"], FeatureWatch)
-        self._transition = from_plain(state["transition"], Transition)
+        self._restarted_at = state["restarted_at"]

@@ -34,8 +34,7 @@ class ErrorDetector(Detector, base.BinaryDriftAndWarningDetector):
                 before = self._rows
                 self._advance(errors)
                 errors = errors[self._rows - before :]
-                if self.drift_detected and self._last_drift:
-                    drifts.append(self._last_drift)
+                drifts += self._new_drift()
         return drifts
 
     @abstractmethod

@@ -29,7 +29,7 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
 
     @abstractmethod
     def _begin(self, takes_values: bool) -> None:
-        """Set up for the kind of input that came first, or refuse it."""
+        """Set up for the kind of input that came first."""
 
     @abstractmethod
     def _widen(self) -> None:
@@ -44,8 +44,8 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
         """Take one row, which `_rows` already counts."""
 
     @abstractmethod
-    def _add_many(self, rows: Array) -> None:
-        """Take one or more of the leading rows, none after an alarm, and count them in `_rows`."""
+    def _add_many(self, rows: Array) -> list[Drift]:
+        """Take one or more of the leading rows, count them in `_rows`, and return their alarms."""
 
     def update(self, x: Any, y: Any = None) -> None:
         """Update with a number, or with a row (a dict or 1-D array) and perhaps its label."""
@@ -143,16 +143,15 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
         else:
             placed = layout.place_many(names, codes[:256] if layout.pooling else codes)
             rows = with_labels(placed, labels[: len(placed)], first)
-        while True:
-            if names is not None and not len(rows):
-                present = {n: code for n, code in zip(names, codes[0].tolist()) if code != MISSING}
-                self._place_and_add(present, float(labels[0]))
-            else:
-                self._add_many(rows[self._rows - first :])
-            if self.drift_detected and self._last_drift:
-                drifts.append(self._last_drift)
-            if self._rows - first >= len(rows) or self._layout is not layout:
-                return self._rows - first
+        if names is not None and not len(rows):
+            present = {
+                name: code for name, code in zip(names, codes[0].tolist()) if code != MISSING
+            }
+            self._place_and_add(present, float(labels[0]))
+            drifts += self._new_drift()
+        while self._rows - first < len(rows) and self._layout is layout:
+            drifts += self._add_many(rows[self._rows - first :])
+        return self._rows - first
 
     def _save(self) -> dict[str, Any]:
         return super()._save() | {

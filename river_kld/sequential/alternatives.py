@@ -12,7 +12,7 @@ from .evidence import HIGHEST_SCORE
 
 # In standard deviations of the normal scores. A bet serves changes within a factor of 1.6 of it.
 SHIFTS = np.array([1.2, -1.2, 0.6, -0.6, 0.32, -0.32, 0.14, -0.14])
-SPREADS = np.array([2.5, 1.4, 1.12, 0.75, 0.4])
+SPREADS = np.array([2.5, 1.45, 1.15, 1 / 1.15, 1 / 1.45, 1 / 2.5])
 FLIPS = np.array([0.9, 0.25, 0.07, 0.02])  # The share of labels that move to another class.
 CLASS_GROUPS = 8
 

@@ -7,13 +7,12 @@ import numpy as np
 
 from ..arrays import Array, inner
 from . import alternatives, dependence
-from .evidence import charge, divergence, moments, rounded
+from .evidence import charge, divergence, moments, rounded, worth
 from .model import BAND_BITS, N_BANDS, CellModel
 from .regions import CELL, Regions
 from .tree import BAND
 
 _FITTED_ROW_WEIGHT = 0.5  # The rows that chose the cells make them look purer than they are.
-_WORTHWHILE = 0.01  # Nats a row.
 _MEMBERS_AT_ONCE = 1 << 17
 
 
@@ -75,15 +74,16 @@ class ConceptBets:
         self.cost = rounded(
             np.log(np.maximum(means, 1)) / inflation + charge(variance, nats_per_row, n, budget)
         )
-        # Stake little on bets that would gain little even if their change came.
         gain = (nats_per_row / inflation - self.cost) * n / n[0]
-        stakes = np.clip(gain / _WORTHWHILE, 0.02, 1) * self.regions.weights[:, None]
+        stakes = worth(gain) * self.regions.weights[:, None]
         self.weights = (stakes / stakes.sum()).ravel()
 
     def _add_to_reference(self, columns: Array, places: Array) -> None:
         """Each row is scored by the reference from before it, as the rows to come will be."""
         scores = self._scores()
-        expected = [np.broadcast_to(m[:, None], scores.shape) for m in moments(scores, self.shares())]
+        expected = [
+            np.broadcast_to(m[:, None], scores.shape) for m in moments(scores, self.shares())
+        ]
         by_row = _by_slot(np.concatenate([scores, *expected], 2)).take(places >> BAND_BITS, axis=0)
         located, step = self._located(columns, places), self.rows_at_once(1)
         for start in range(0, len(places), step):

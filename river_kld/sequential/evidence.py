@@ -13,6 +13,7 @@ from ..arrays import Array
 UNIT = 4096  # Evidence is a multiple of 1 / UNIT nats, so that sums are exact in any order.
 HIGHEST_SCORE = 40.0  # No single row can raise an alarm.
 _HORIZON = 0.8  # Stakes pile up, so a bet needs less evidence than the whole log(budget).
+_WORTHWHILE = 0.04  # Nats a row.
 _BLOCK_LIMIT = np.float32(40)  # Keeps wealth within the range of a float32.
 
 
@@ -36,6 +37,12 @@ def charge(variance: Array, nats_per_row: Array, n_reference: Array, budget: flo
     ratio = np.maximum(variance / (2 * nats_per_row + 1e-12), 1)
     nats: Array = _HORIZON * math.log(budget) * ratio / (n_reference + 1)
     return nats
+
+
+def worth(nats_per_row: Array) -> Array:
+    """Relative stakes: less on bets that would gain little even if their change came."""
+    stakes: Array = np.clip(nats_per_row / _WORTHWHILE, 0.02, 1)
+    return stakes
 
 
 def compound(wealth: Array, stakes: Array, evidence: Array) -> Array:

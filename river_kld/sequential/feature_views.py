@@ -84,7 +84,13 @@ class Pairs:
         # Correlated pairs, then neighbours, which often measure related things.
         priority = np.where(strength > 12 / z.shape[1], strength, -(second - first))
         best = np.sort(np.argsort(-priority, kind="stable")[:_MOST_PAIRS])
-        pairs = cls(scores, varying[first[best]], varying[second[best]], slope[best, None].astype("f4"), Bins(z))
+        pairs = cls(
+            scores,
+            varying[first[best]],
+            varying[second[best]],
+            slope[best, None].astype("f4"),
+            Bins(z),
+        )
         pairs.bins = Bins.fit(pairs.values(codes).astype(float), _PAIR_LEVELS, max_frequent=0)
         return pairs
 

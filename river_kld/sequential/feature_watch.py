@@ -79,7 +79,9 @@ class FeatureWatch(Watch):
         self.slow_inflation[self.singles.columns] = slow[:-1]
         weights = self.single_bets.weights
         if self.pairs and self.pair_bets:
-            self.pair_bets.slow_inflation = np.maximum(slow[self.pairs.first], slow[self.pairs.second])
+            self.pair_bets.slow_inflation = np.maximum(
+                slow[self.pairs.first], slow[self.pairs.second]
+            )
             self.pair_bets.learn(self.pairs.codes(codes), new_rows, self.budget)
             weights = np.append(weights * (1 - _PAIR_SHARE), self.pair_bets.weights * _PAIR_SHARE)
         self._set_bets(weights)

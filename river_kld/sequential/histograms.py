@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array
 from . import alternatives, dependence
 from .bins import Bins, count_bins
-from .evidence import charge, divergence, moments, rounded
+from .evidence import charge, divergence, moments, rounded, worth
 
 _ORDERED_BETS = len(alternatives.SHIFTS) + len(alternatives.SPREADS)
 
@@ -67,7 +67,7 @@ class HistogramBets:
         variance, nats_per_row = moments(scores, shares)
         cost = charge(variance, nats_per_row, n, budget)
         self.table = rounded(nats / inflation[:, None, None] - cost[:, None, :])
-        self.weights = _weights(nats_per_row > np.minimum(cost, 0.002))
+        self.weights = _weights(worth(nats_per_row - cost) * (nats_per_row > 1e-4))
 
     def evidence(self, codes: Array, stride: int) -> Array:
         """Every bet's evidence from each block of `stride` rows."""
@@ -88,9 +88,8 @@ class HistogramBets:
         return divergence(count_bins(codes, self.counts.shape[1]), self.shares())
 
 
-def _weights(can_win: Array) -> Array:
-    """Equal shares for the columns, mostly on ordered bets, and none on bets that cannot win."""
-    weights = can_win.astype(np.float32)
+def _weights(weights: Array) -> Array:
+    """Equal shares for the columns, and within each, the most for shifts and spreads."""
     weights[:, :_ORDERED_BETS] *= 8
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
     shares: Array = weights.ravel() / max(weights.sum(), 1)

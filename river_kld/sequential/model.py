@@ -126,7 +126,9 @@ class CellModel:
         reach = np.ptp(additive.tables, axis=1).sum(axis=1)
         if reach.any():
             through_roots = tree.gain.sum() * (not self._one_score)
-            importance[additive.columns] += (importance[BAND] + through_roots + 1) * reach / reach.sum()
+            importance[additive.columns] += (
+                (importance[BAND] + through_roots + 1) * reach / reach.sum()
+            )
         shares: Array = importance[:BAND] / max(importance[:BAND].sum(), 1e-9)
         return shares
 

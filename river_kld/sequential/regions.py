@@ -19,7 +19,9 @@ _HALVES = [(0, 5), (5, 10)]
 _FAR_TAILS = [(0, 1), (9, 10)]
 _CORNERS_UP_TO = 10  # Features.
 _FAR_TAILS_UP_TO = 16
-_BAND_RANGES = [(start, start + size) for size in (4, 8) for start in range(0, 33 - size, size // 2)]
+_BAND_RANGES = [
+    (start, start + size) for size in (4, 8) for start in range(0, 33 - size, size // 2)
+]
 _SHARES = {"whole": 0.2, "bands": 0.15, "cells": 0.15, "features": 0.35, "corners": 0.15}
 
 
@@ -76,7 +78,9 @@ class Regions:
         is_corner = region >= len(self.column)
         parts = self.corners[:, region - len(self.column)] if is_corner else [region]
         corners = np.array([[0], [1]])[:, : int(is_corner)]
-        return type(self)(self.column[parts], self.low[parts], self.high[parts], corners, self.weights)
+        return type(self)(
+            self.column[parts], self.low[parts], self.high[parts], corners, self.weights
+        )
 
 
 def _intervals(

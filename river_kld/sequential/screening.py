@@ -31,7 +31,9 @@ def hidden_pair(codes: Array, size: int, residuals: Array) -> tuple[int, int, in
     below = count_bins(codes, size).cumsum(axis=1) / codes.shape[1]
     cuts = np.abs(below[:, None, :] - levels[:, None]).argmin(axis=2)
     shares = np.take_along_axis(below, cuts, axis=1).astype(np.float32)[..., None]
-    sides = ((codes[:, None, :] <= cuts.astype(np.uint8)[..., None]) - shares).reshape(cuts.size, -1)
+    sides = ((codes[:, None, :] <= cuts.astype(np.uint8)[..., None]) - shares).reshape(
+        cuts.size, -1
+    )
     weighted = sides * (residuals - residuals.mean()).astype(np.float32)
     variances = (shares * (1 - shares)).ravel()
     by_chance = np.outer(variances, variances) * residuals.var() * codes.shape[1]

@@ -113,7 +113,9 @@ class Tree:
         column, low, high, children, gain = (np.array(each) for each in zip(*nodes))
         is_leaf = children < 0
         children[is_leaf] = np.flatnonzero(is_leaf)
-        return cls(column, low, high, children, np.where(is_leaf, is_leaf.cumsum() - 1, -1), gain, depth)
+        return cls(
+            column, low, high, children, np.where(is_leaf, is_leaf.cumsum() - 1, -1), gain, depth
+        )
 
 
 def _gains(histograms: Array, ordered: Array, x_log_x: Array) -> Array:
