@@ -83,7 +83,9 @@ class KLDPaper(GeneratedStream):
         n_noise = self.n_features - 2 * _INFORMATIVE
         corners = rng.permutation([[-1, -1], [-1, 1], [1, -1], [1, 1]])
         redundant = rng.uniform(-1, 1, (_INFORMATIVE, _INFORMATIVE))
-        to_features = np.hstack([np.eye(_INFORMATIVE), redundant, np.zeros((_INFORMATIVE, n_noise))])
+        to_features = np.hstack(
+            [np.eye(_INFORMATIVE), redundant, np.zeros((_INFORMATIVE, n_noise))]
+        )
         spreads = rng.uniform(-1, 1, (_CLUSTERS, _INFORMATIVE, _INFORMATIVE)) @ to_features
         noise = np.tile(np.eye(self.n_features)[2 * _INFORMATIVE :], (_CLUSTERS, 1, 1))
         order = rng.permutation(self.n_features)

@@ -62,7 +62,9 @@ def _conditions(
 ) -> list[Condition]:
     name = layout.name_of(column)
     text = name if isinstance(name, str) else f"x[{name!r}]"
-    return on_feature(text, rows[:, column].copy(), onset, functools.partial(codebook.category_of, name))
+    return on_feature(
+        text, rows[:, column].copy(), onset, functools.partial(codebook.category_of, name)
+    )
 
 
 def _classes(labels: Array, codebook: Codebook) -> tuple[Array, list[Hashable]]:

@@ -1,0 +1,65 @@
+"""What the River objects that hold a detector share: the callback, and reading any detector."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from typing import Any, Self
+
+from river import drift as river_drift
+
+from .checkpoint import Checkpointed
+from .report import Drift, Kind
+
+OnDrift = Callable[[Drift], object]
+
+
+class Notifying(Checkpointed):
+    """Holds `on_drift` by reference: a copy of `alerter.send` would alert a copy of `alerter`."""
+
+    def __init__(self, on_drift: OnDrift | None) -> None:
+        if on_drift is not None and not callable(on_drift):
+            raise TypeError(f"on_drift must be None or take a Drift, got {on_drift!r}")
+        self.on_drift = on_drift
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        new_params = new_params or {}
+        clone = super().clone(new_params | {"on_drift": None}, include_attributes)
+        Notifying.__init__(clone, new_params.get("on_drift", self.on_drift))
+        return clone
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        memo[id(self)] = twin = type(self).__new__(type(self))
+        memo[id(self.on_drift)] = self.on_drift
+        twin.__setstate__(copy.deepcopy(self.__getstate__(), memo))
+        return twin
+
+    def _notify(self, drift: Drift) -> None:
+        if self.on_drift is not None:
+            self.on_drift(drift)
+
+
+def checked_detector(detector: Any, must_take_rows: bool) -> Any:
+    if isinstance(detector, type) or not hasattr(detector, "drift_detected"):
+        raise TypeError(f"detector must be an instance of a drift detector, got {detector!r}")
+    if must_take_rows and not takes_rows(detector):
+        raise TypeError(
+            f"{type(detector).__name__} watches a model's errors and cannot take (x, y); use KLD or "
+            "ClassicKLD here, or give it errors in a RetrainingClassifier"
+        )
+    return detector
+
+
+def takes_rows(detector: Any) -> bool:
+    return len(inspect.signature(detector.update).parameters) > 1
+
+
+def wants_hits(detector: Any) -> bool:
+    """River's FHDDM reads 1 as a correct prediction, whatever its documentation says."""
+    return isinstance(detector, river_drift.binary.FHDDM)
+
+
+def drift_of(detector: Any, index: int, kind: Kind) -> Drift:
+    """The alarm that a detector has just raised. Other packages' detectors give no details."""
+    return getattr(detector, "last_drift", None) or Drift(index, kind)

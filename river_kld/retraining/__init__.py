@@ -1,0 +1,1 @@
+"""Wrappers that keep any River model current."""
