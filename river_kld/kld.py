@@ -1,7 +1,7 @@
 """KLD: the detector to use."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from .arrays import Array
 from .checkpoint import from_plain, to_plain
 from .explain.drifts import explain
 from .report import Drift
-from .rows.buffer import LABEL, POSITION, Buffer
+from .rows.buffer import Row, LABEL, POSITION, Buffer
 from .rows.codebook import MISSING
 from .rows.detector import RowDetector
 from .rows.layout import Layout
@@ -141,7 +141,7 @@ class KLD(RowDetector):
         if self._value and (self._value.add(value) or self._warning_detected):
             self._attend()
 
-    def _add_row(self, values: Sequence[float], label: float) -> None:
+    def _add_row(self, values: Row, label: float) -> None:
         is_notable, position = self._warning_detected, self._rows - 1
         if label != MISSING and self._concept:
             is_notable |= self._concept.add(values, label, position)

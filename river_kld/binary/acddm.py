@@ -1,6 +1,6 @@
 """The Accurate Concept Drift Detection Method."""
 
-import math
+from math import log1p, sqrt
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from .base import ErrorDetector
 
 def _hoeffding(confidence: float) -> float:
     """Hoeffding's bound on one row. On t rows it is this over the square root of t."""
-    return math.sqrt(-math.log1p(-confidence) / 2)
+    return sqrt(-log1p(-confidence) / 2)
 
 
 class ACDDM(ErrorDetector):
@@ -61,6 +61,8 @@ class ACDDM(ErrorDetector):
         self.alpha = parameters.number("alpha", alpha, 0, 1)
         self.theta = parameters.number("theta", theta, 0, 1)
         self.beta = parameters.number("beta", beta, 0, 1)
+        # Python compares a float with a float faster than with an int.
+        self._warm_age, self._stable_age = float(self.warm_start), float(self.stable_start)
         self._loose = _hoeffding(self.alpha)
         self._tight = min(_hoeffding(self.beta), self._loose)
         self._settled = _hoeffding(self.theta)
@@ -84,7 +86,7 @@ class ACDDM(ErrorDetector):
     @property
     def threshold(self) -> float:
         """The Hoeffding bound in force, or in the warm-up the first that will be."""
-        return self._bound if self._deciding else self._loose / math.sqrt(self.warm_start + 1)
+        return self._bound if self._deciding else self._loose / sqrt(self.warm_start + 1)
 
     def update(self, x: bool | float) -> None:
         """Update with one prediction's outcome: 1 or True for an error."""
@@ -92,15 +94,15 @@ class ACDDM(ErrorDetector):
             self._errors += 1.0
         self._rows += 1
         self._age = age = self._age + 1.0
-        if age <= self.warm_start:
+        if age <= self._warm_age:
             return
         rate = self._errors / age
         if rate < self._lowest:
             self._lowest = rate
         self._gap = gap = rate - self._lowest
         self._gap_sum += gap
-        root = math.sqrt(age)
-        if age > self.stable_start and self._gap_sum <= self._settled * root:
+        root = sqrt(age)
+        if age > self._stable_age and self._gap_sum <= self._settled * root:
             self._stable = True
         self._bound = bound = (self._tight if self._stable else self._loose) / root
         if gap > bound:

@@ -50,8 +50,10 @@ class ErrorDetector(Detector, base.BinaryDriftAndWarningDetector):
         self._restart()
 
     def _bit(self, value: Any, where: str = "") -> bool:
-        if isinstance(value, _BIT_TYPES) and (value == 0 or value == 1):
-            return bool(value)
+        if isinstance(value, _BIT_TYPES):
+            is_error = bool(value)
+            if type(value) is np.bool_ or value == is_error:
+                return is_error
         raise ValueError(
             f"{where}{self} takes 0, 1, False or True (1 is an error), got {value!r}; "
             "use KLD for real values"

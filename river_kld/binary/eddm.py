@@ -1,7 +1,7 @@
 """The Early Drift Detection Method."""
 
-import math
 from collections.abc import Callable
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ from ..arrays import Array, first_true
 from .base import ErrorDetector
 
 
-def _score(count: Any, total: Any, squares: Any, sqrt: Callable[[Any], Any]) -> Any:
+def _score(count: Any, total: Any, squares: Any, root: Callable[[Any], Any] = sqrt) -> Any:
     """The gaps' mean plus two population standard deviations, for numbers or arrays."""
-    return (total + 2.0 * sqrt(abs(count * squares - total * total))) / count
+    spread = count * squares - total * total  # Exact until it is huge, and then maybe just below 0.
+    return (total + 2.0 * root(abs(spread))) / count
 
 
 class EDDM(ErrorDetector):
@@ -51,6 +52,7 @@ class EDDM(ErrorDetector):
         self.warm_start = parameters.whole_number("warm_start", warm_start, 1)
         self.alpha = parameters.number("alpha", alpha, 0, 1, "(]")
         self.beta = parameters.number("beta", beta, 0, self.alpha, "(]")
+        self._enough_gaps = float(self.warm_start)
         self._ratio = 1.0
         self._restart()
 
@@ -73,22 +75,26 @@ class EDDM(ErrorDetector):
         if x is False or (x is not True and not self._bit(x)):
             self._rows += 1
             return
-        previous = self._last_error
-        self._last_error = self._rows = self._rows + 1
+        self._rows = row = self._rows + 1
+        previous, self._last_error = self._last_error, row
         if not previous:
             return
-        gap = self._rows - previous
+        gap = float(row - previous)  # Python is quickest when floats meet only floats.
         self._gaps = gaps = self._gaps + 1.0
         self._total = total = self._total + gap
         self._squares = squares = self._squares + gap * gap
-        if gaps >= self.warm_start:
-            score = _score(gaps, total, squares, math.sqrt)
-            if score > self._highest:
-                self._highest = score
-            self._ratio = ratio = score / self._highest
-            self._warning_detected = ratio < self.alpha
-            if ratio < self.beta:
-                self._alarm()
+        if gaps < self._enough_gaps:
+            return
+        score = _score(gaps, total, squares)
+        if score > self._highest:
+            self._highest = score
+        self._ratio = ratio = score / self._highest
+        if ratio >= self.alpha:
+            self._warning_detected = False
+        elif ratio >= self.beta:
+            self._warning_detected = True
+        else:
+            self._alarm()
 
     def _advance(self, errors: Array) -> None:
         # Look no further ahead than an alarm is likely to be.

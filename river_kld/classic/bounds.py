@@ -40,4 +40,4 @@ def by_column(bounds: Bounds, names: list[Hashable]) -> Array:
     free = [math.nan, math.nan]
     if isinstance(bounds, dict):
         return np.array([bounds.get(name, free) for name in names]).reshape(-1, 2).T
-    return np.tile(bounds or free, (len(names), 1)).T
+    return np.array([bounds or free]).repeat(len(names), axis=0).T

@@ -1,7 +1,7 @@
 """ClassicKLD: Algorithm 1 of the paper, online and offline."""
 
 import collections
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from .. import parameters
 from ..arrays import Array
 from ..checkpoint import from_plain, to_plain
 from ..report import Drift, Kind
-from ..rows.buffer import FEATURES, LABEL, POSITION, Buffer, with_labels
+from ..rows.buffer import Row, FEATURES, LABEL, POSITION, Buffer, with_labels
 from ..rows.codebook import MISSING
 from ..rows.detector import RowDetector
 from . import bounds as fixed_bounds
@@ -131,6 +131,7 @@ class ClassicKLD(RowDetector):
         super().__init__("classes", self.ignore)
         self._labelled, self._unlabelled = _Series(), _Series()
         self._statistic = self._divergence = 0.0
+        self._measure: Measure | None = None
 
     @property
     def alpha(self) -> float:
@@ -179,20 +180,28 @@ class ClassicKLD(RowDetector):
     def _unlabelled_kind(self) -> Kind:
         return "value" if self._takes_values else "features"
 
+    def _new_measure(self) -> Measure:
+        names = [self._layout.name_of(column) for column in range(self._layout.width)]
+        low, high = fixed_bounds.by_column(self.bounds, [0] if self._takes_values else names)
+        settings = self.chunk_size, self.bins, self.grid, self.weighted, self.epsilon
+        return Measure(*settings, low, high, skips_counters=not self._takes_values)
+
     def _begin(self, takes_values: bool) -> None:
         if takes_values:
             self._unlabelled.rows.widen(1)
 
     def _widen(self) -> None:
+        self._measure = None
         for series in (self._labelled, self._unlabelled):
             series.rows.widen(self._layout.width)
 
     def _add_value(self, value: float) -> None:
         self._add_row((value,), MISSING)
 
-    def _add_row(self, values: Sequence[float], label: float) -> None:
+    def _add_row(self, values: Row, label: float) -> None:
         series = self._unlabelled if label == MISSING else self._labelled
-        series.rows.data += series.rows.pack(*values, label, self._rows - 1)
+        rows = series.rows
+        rows.data += rows.pack(*values + (label, self._rows - 1))
         series.size += 1
         if series.size == 2 * self.chunk_size:
             self._decide(self._close_chunks(series, series.rows.last(series.size)))
@@ -214,19 +223,8 @@ class ClassicKLD(RowDetector):
 
     def _close_chunks(self, series: _Series, rows: Array) -> list[_Point]:
         size, is_labelled = self.chunk_size, series is self._labelled
-        names = [self._layout.name_of(column) for column in range(self._layout.width)]
-        low, high = fixed_bounds.by_column(self.bounds, [0] if self._takes_values else names)
-        measure = Measure(
-            size,
-            self.bins,
-            self.grid,
-            self.weighted,
-            self.epsilon,
-            low,
-            high,
-            not self._takes_values,
-        )
-        nats = measure.between_chunks(rows[:, FEATURES], rows[:, LABEL] if is_labelled else None)
+        self._measure = self._measure or self._new_measure()
+        nats = self._measure.between_chunks(rows[:, FEATURES], rows[:, LABEL] if is_labelled else None)
         series.size = size + len(rows) % size
         series.rows.keep_last(0)
         series.rows.extend(rows[-series.size :])

@@ -1,5 +1,6 @@
 """Equations 3 to 6 of the paper: the divergence between consecutive chunks."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,15 +75,15 @@ class Measure:
         """Both are (grid, pair, row), where each grid partitions the rows."""
         n_grids, n_pairs, _ = cells.shape
         shape = (int(outcomes.max()) + 1, 2, n_grids, n_pairs, int(cells.max()) + 1)
-        if n_grids > 1 and np.prod(shape) > 64 * _VALUES_AT_ONCE:  # Many classes and features.
+        if n_grids > 1 and math.prod(shape) > 64 * _VALUES_AT_ONCE:  # Many classes and features.
             outcomes = np.broadcast_to(outcomes, cells.shape)
             each = [self._sum_over_cells(c[None], o[None]) for c, o in zip(cells, outcomes)]
             means: list[float] = (_in_order(np.array(each)) / n_grids).tolist()
             return means
-        side = np.repeat([0, 1], self.chunk_size)
+        side = np.arange(2 * self.chunk_size) >= self.chunk_size
         flat = cells + np.arange(n_grids * n_pairs).reshape(n_grids, n_pairs, 1) * shape[-1]
         flat += (outcomes * 2 + side) * (n_grids * n_pairs * shape[-1])
-        counts = np.bincount(flat.ravel(), minlength=np.prod(shape)).reshape(*shape[:2], -1)
+        counts = np.bincount(flat.ravel(), minlength=math.prod(shape)).reshape(*shape[:2], -1)
 
         sizes = counts.sum(axis=0)
         shared = np.flatnonzero(sizes.min(axis=0))

@@ -29,8 +29,9 @@ def any_bins(values: Array, bins: int, fixed_low: Array, fixed_high: Array) -> A
         finite = np.abs(values) < LARGEST
         low = values.min(axis=2, keepdims=True, where=finite, initial=LARGEST)
         high = np.maximum(values.max(axis=2, keepdims=True, where=finite, initial=-LARGEST), low)
-    is_free = np.isnan(fixed_low)
-    low, high = np.where(is_free, low, fixed_low), np.where(is_free, high, fixed_high)
+    is_fixed = fixed_low < fixed_high
+    np.copyto(low, fixed_low, where=is_fixed)
+    np.copyto(high, fixed_high, where=is_fixed)
     codes = regular_bins(values, bins, low, high)
     if finite is None:
         return codes
@@ -48,8 +49,8 @@ def any_bins(values: Array, bins: int, fixed_low: Array, fixed_high: Array) -> A
 def joint_cells(codes: Array) -> Array:
     """One small id for each occupied cell of the joint grid, as (1, pair, row)."""
     cells, size = np.zeros(codes.shape[1:], np.int64), 1
+    radix = int(codes.max()) + 1
     for feature in codes:
-        radix = int(feature.max()) + 1
         if size * radix > _LARGEST_ID:
             cells, size = ranks(cells), cells.shape[1]
         cells *= radix

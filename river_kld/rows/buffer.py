@@ -10,6 +10,8 @@ import numpy as np
 from ..arrays import Array
 from .codebook import MISSING, is_number
 
+Row = tuple[float, ...]
+
 # A row of features ends with its label and its position in the stream.
 FEATURES, LABEL, POSITION = slice(-2), -2, -1
 
@@ -29,6 +31,9 @@ def with_labels(codes: Array, labels: Array, first_position: int) -> Array:
 
 def is_counter(columns: Array) -> Array:
     """Which features only ever step one way, as row ids and timestamps do."""
+    first_steps = columns[..., 1:16] - columns[..., :-1][..., :15]
+    if (np.minimum(first_steps.max(axis=-1), -first_steps.min(axis=-1)) > 0).all():
+        return np.zeros(columns.shape[:-1], bool)
     rises = np.count_nonzero(columns[..., 1:] > columns[..., :-1], axis=-1)
     falls = np.count_nonzero(columns[..., 1:] < columns[..., :-1], axis=-1)
     one_way = (np.minimum(rises, falls) == 0) & (rises + falls >= 16)

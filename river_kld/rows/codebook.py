@@ -194,6 +194,13 @@ class Codebook:
         self._add(self.labels, plain(y), code)
         return code
 
+    def lone_label(self, y: Any) -> float:
+        """`label`, where nothing else can fail and so nothing needs undoing."""
+        if type(y) is float and -LARGEST < y < LARGEST and self.names_no_more_numbers:
+            return y
+        with self.all_or_nothing():
+            return self.label(y)
+
     @property
     def names_no_more_numbers(self) -> bool:
         return self.target != "classes" and len(self.labels) >= _MAX_NAMED_NUMERIC_LABELS

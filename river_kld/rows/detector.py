@@ -1,8 +1,8 @@
 """The `update` and `update_many` of both KLDs."""
 
-import math
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
+from math import hypot
 from typing import Any
 
 from river import base
@@ -12,9 +12,11 @@ from ..checkpoint import from_plain, to_plain
 from ..detector import Detector
 from ..report import Drift
 from .batches import Batch, Slice, as_mapping, single_value
-from .buffer import with_labels
+from .buffer import Row, with_labels
 from .codebook import LARGEST, MISSING, PLAIN_NUMBERS, Codebook
 from .layout import Layout
+
+_BUILT_IN = (float, int)
 
 
 class RowDetector(Detector, base.DriftAndWarningDetector):
@@ -40,7 +42,7 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
         """Take one value, which `_rows` already counts."""
 
     @abstractmethod
-    def _add_row(self, values: Sequence[float], label: float) -> None:
+    def _add_row(self, values: Row, label: float) -> None:
         """Take one row, which `_rows` already counts."""
 
     @abstractmethod
@@ -50,21 +52,20 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
     def update(self, x: Any, y: Any = None) -> None:
         """Update with a number, or with a row (a dict or 1-D array) and perhaps its label."""
         if self._takes_values:
-            if type(x) is bool and y is None:
+            if y is None and (type(x) is bool or (type(x) in _BUILT_IN and -LARGEST < x < LARGEST)):
                 self._rows += 1
                 return self._add_value(x)
         elif type(x) is dict and len(x) == self._plain_width:
             try:
                 values = self._layout.values_of(x)
                 # One C call finds any NaN, infinity or non-number.
-                is_plain = math.hypot(*values) < LARGEST
+                is_plain = hypot(*values) < LARGEST
                 label = MISSING if y is None else self._codebook.labels.get(y)
             except (KeyError, TypeError, ValueError, OverflowError):
                 is_plain = False
             if is_plain:
                 if label is None:
-                    with self._codebook.all_or_nothing():
-                        label = self._codebook.label(y)
+                    label = self._codebook.lone_label(y)
                 self._rows += 1
                 return self._add_row(values, label)
         self._update_with_checks(x, y)

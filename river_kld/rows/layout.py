@@ -2,13 +2,14 @@
 
 import math
 import operator
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, first_true
+from .buffer import Row
 from .codebook import LARGEST, MISSING, hash_of, plain
 
 SPARE_COLUMNS = 256  # Only a growing vocabulary runs out of them.
@@ -32,7 +33,7 @@ class Layout:
     pooling: bool = False
     columns: dict[Hashable, int] = field(init=False)
     width: int = field(init=False)
-    values_of: Callable[[Any], Sequence[Any]] = field(init=False)
+    values_of: Callable[[Any], tuple[Any, ...]] = field(init=False)
 
     def __post_init__(self) -> None:
         self.columns = {name: column for column, name in enumerate(self.names)}
@@ -40,13 +41,13 @@ class Layout:
         # An itemgetter of one name returns a bare value.
         self.values_of = operator.itemgetter(*self.names) if self.width > 1 else self._only_value
 
-    def _only_value(self, x: Any) -> Sequence[Any]:
-        return [x[name] for name in self.names]
+    def _only_value(self, x: Any) -> tuple[Any, ...]:
+        return tuple(x[name] for name in self.names)
 
     def name_of(self, column: int) -> Hashable:
         return self.names[column] if column < len(self.names) else POOLED
 
-    def place(self, codes: dict[Hashable, float]) -> list[float]:
+    def place(self, codes: dict[Hashable, float]) -> Row:
         """A row with one value for each column. This may add columns."""
         if not self.pooling and not codes.keys() <= self.columns.keys():
             self._admit(codes)
@@ -60,7 +61,7 @@ class Layout:
                 pooled.setdefault(pool, []).append(code if abs(code) < LARGEST else 1.0)
         for pool, members in pooled.items():
             values[pool] = max(-LARGEST, min(math.fsum(members), LARGEST))
-        return values
+        return tuple(values)
 
     def _admit(self, codes: dict[Hashable, float]) -> None:
         new = sorted((plain(name) for name in codes if name not in self.columns), key=_order)

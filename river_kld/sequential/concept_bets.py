@@ -13,6 +13,7 @@ from .regions import CELL, Regions
 from .tree import BAND
 
 _FITTED_ROW_WEIGHT = 0.5  # The rows that chose the cells make them look purer than they are.
+_MIX_ROWS = 512
 _MEMBERS_AT_ONCE = 1 << 17
 
 
@@ -28,20 +29,39 @@ class ConceptBets:
     model: CellModel
     regions: Regions
     counts: Array
+    scores: Array  # By slot. Like `table`, it ends with a column of ones.
     score_sums: Array  # By region. The last column counts the rows.
+    variance: Array
+    nats_per_row: Array
     slow_inflation: Array
     inflation: float = 1.0
-    table: Array = field(default_factory=lambda: np.empty(0))  # Ends with a column of ones.
+    table: Array = field(default_factory=lambda: np.empty(0))
     cost: Array = field(default_factory=lambda: np.empty(0))
     weights: Array = field(default_factory=lambda: np.empty(0))
 
     @classmethod
-    def fit(cls, columns: Array, features: Array, numeric: bool, slow_inflation: Array) -> Self:
-        model = CellModel.fit(columns, features, numeric)
-        counts = count_slots(model, model.places(columns)) * _FITTED_ROW_WEIGHT
+    def fit(
+        cls, columns: Array, n_fitted: int, features: Array, numeric: bool, slow_inflation: Array
+    ) -> Self:
+        """Choose the cells on the first rows. `learn` must follow, with the rest."""
+        model = CellModel.fit(columns[:, :n_fitted].copy(), features, numeric)
+        places = model.places(columns)
+        counts = count_slots(model, places[:n_fitted]) * _FITTED_ROW_WEIGHT
         has_bands = len(model.additive.columns) > 0
-        regions = Regions.fit(columns, features, counts.argmax(axis=1), has_bands)
-        return cls(model, regions, counts, np.zeros(1), slow_inflation)
+        regions = Regions.fit(columns[:, :n_fitted], features, len(counts), has_bands)
+        nothing = np.zeros(1)
+        bets = cls(model, regions, counts, nothing, nothing, nothing, nothing, slow_inflation)
+        scores = bets._scores()
+        bets.scores = _by_slot(scores)
+
+        # What each bet can expect, by the mix of cells in its region. That needs few rows.
+        sample = slice(-_MIX_ROWS, None)
+        located = bets._located(columns[:, sample].copy(), places[sample])
+        by_cell = _by_slot(np.concatenate(moments(scores, bets.shares()), axis=1))
+        sums = bets._sums(located, by_cell.take(located[CELL].astype(np.intp), axis=0))
+        expected = (sums + sums[0] / sums[0, -1]) / (sums[:, -1:] + 1)
+        bets.variance, bets.nats_per_row = np.split(expected[:, :-1].astype(np.float32), 2, axis=1)
+        return bets
 
     def shares(self) -> Array:
         """The reference: each cell's distribution of outcomes."""
@@ -63,33 +83,34 @@ class ConceptBets:
     def learn(self, columns: Array, new_rows: int, budget: float) -> None:
         """Add the last `new_rows` to the reference, and price the bets anew."""
         places = self.model.places(columns)
-        self._add_to_reference(columns[:, -new_rows:], places[-new_rows:])
+        new = places[-new_rows:]
+        # Each row is scored by the reference from before it, as the rows to come will be.
+        located = self._located(columns[:, -new_rows:], new)
+        by_row = self.scores.take(new >> BAND_BITS, axis=0)
+        self.score_sums = self.score_sums + self._sums(located, by_row)
+        self.counts = self.counts + count_slots(self.model, new)
+        self.scores = _by_slot(self._scores())
+
         series = self._residuals(places[-dependence.ROWS :])
         inflation, self.slow_inflation = dependence.inflation(series, self.slow_inflation, new_rows)
         self.inflation = float(inflation[0])
-        self.table = _by_slot(rounded(np.log(self._scores()) / inflation))
+        self.table = rounded(np.log(self.scores) / self.inflation)
+        self.table[:, -1] = 1
 
         n = self.score_sums[:, -1:]
-        means, variance, nats_per_row = np.split(self.score_sums[:, :-1] / np.maximum(n, 1), 3, 1)
-        self.cost = rounded(
-            np.log(np.maximum(means, 1)) / inflation + charge(variance, nats_per_row, n, budget)
-        )
-        gain = (nats_per_row / inflation - self.cost) * n / n[0]
+        excess = np.log(np.maximum(self.score_sums[:, :-1] / np.maximum(n, 1), 1)) / self.inflation
+        self.cost = rounded(excess + charge(self.variance, self.nats_per_row, n, budget))
+        gain = (self.nats_per_row / self.inflation - self.cost) * n / n[0]
         stakes = worth(gain) * self.regions.weights[:, None]
         self.weights = (stakes / stakes.sum()).ravel()
 
-    def _add_to_reference(self, columns: Array, places: Array) -> None:
-        """Each row is scored by the reference from before it, as the rows to come will be."""
-        scores = self._scores()
-        expected = [
-            np.broadcast_to(m[:, None], scores.shape) for m in moments(scores, self.shares())
-        ]
-        by_row = _by_slot(np.concatenate([scores, *expected], 2)).take(places >> BAND_BITS, axis=0)
-        located, step = self._located(columns, places), self.rows_at_once(1)
-        for start in range(0, len(places), step):
+    def _sums(self, located: Array, by_row: Array) -> Array:
+        """The sums of `by_row` over the rows of each region."""
+        step, sums = self.rows_at_once(1), np.zeros((len(self.regions.weights), by_row.shape[1]))
+        for start in range(0, len(by_row), step):
             members = self.regions.members(located[:, start : start + step])
-            self.score_sums = self.score_sums + inner(members, by_row[start : start + step].T)
-        self.counts = self.counts + count_slots(self.model, places)
+            sums += inner(members, by_row[start : start + step].T)
+        return sums
 
     def _residuals(self, places: Array) -> Array:
         """Series that dependence would show in: how surprising each outcome is, and which way."""
@@ -139,6 +160,6 @@ def count_slots(model: CellModel, places: Array) -> Array:
 
 
 def _by_slot(table: Array) -> Array:
-    """A (cell, outcome, column) table as one row per slot, ending in a 1 that counts the rows."""
-    table = table.reshape(-1, table.shape[2])
+    """One row for each slot (or cell) of a table, ending in a 1 that counts the rows."""
+    table = table.reshape(-1, table.shape[-1])
     return np.concatenate([table, np.ones((len(table), 1))], axis=1, dtype=np.float32)

@@ -1,12 +1,11 @@
 """The test of P(y given x)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Array
-from ..rows.buffer import FEATURES, LABEL, is_counter
+from ..rows.buffer import Row, FEATURES, LABEL, is_counter
 from . import dependence
 from .alternatives import SHIFTS
 from .concept_bets import ConceptBets
@@ -29,9 +28,9 @@ class ConceptWatch(Watch):
     fitted_width: int = 0
     bets: ConceptBets | None = None
 
-    def add(self, values: Sequence[float], label: float, position: int) -> bool:
+    def add(self, values: Row, label: float, position: int) -> bool:
         history = self.history
-        history.data += history.pack(*values, label, position)
+        history.data += history.pack(*values + (label, position))
         if self.bets is None:
             self.age += 1
             return self.age >= self.review_at
@@ -51,11 +50,10 @@ class ConceptWatch(Watch):
 
     def _fit(self, rows: Array) -> int:
         columns, n_fitted = rows.T.copy(), int(len(rows) * _FITTED_SHARE)
-        fitted = columns[:, :n_fitted].copy()
-        varies = (fitted[FEATURES] != fitted[FEATURES, :1]).any(axis=1)
+        varies = (columns[FEATURES, :n_fitted] != columns[FEATURES, :1]).any(axis=1)
         features = np.flatnonzero(varies & ~is_counter(columns[FEATURES]))
         numeric = self.target == "numeric" or (self.target == "auto" and is_numeric(columns[LABEL]))
-        self.bets = ConceptBets.fit(fitted, features, numeric, self.slow_inflation)
+        self.bets = ConceptBets.fit(columns, n_fitted, features, numeric, self.slow_inflation)
         self.fitted_width = self.history.width
         self._learn_from(columns, len(rows) - n_fitted)
         return len(rows) - n_fitted

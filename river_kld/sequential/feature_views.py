@@ -14,6 +14,7 @@ from .value_watch import LEVELS
 _PAIR_LEVELS = np.array([0.04, 0.2, 0.5, 0.8, 0.96])
 _MOST_PAIRS = 200
 _PAIRED_FEATURES = 256
+_REPEAT_LAGS = 3
 _RARE = 0.02  # A feature that has a value on fewer rows than this is pooled.
 
 
@@ -21,7 +22,8 @@ _RARE = 0.02  # A feature that has a value on fewer rows than this is pooled.
 class Singles:
     """Each watched feature, and last, how many of the rare or new features a row has.
 
-    A feature that never repeats itself gets one more bin, for a value equal to the one before it.
+    A feature that never repeats itself gets one more bin, for a value equal to one of the last
+    few, as a stuck sensor gives.
     """
 
     columns: Array
@@ -37,7 +39,7 @@ class Singles:
         view = cls(columns, unpooled, Bins(np.empty(0)), np.empty(0))
         values = view.values(features)
         view.bins = Bins.fit(values, LEVELS, max_frequent=12)
-        view.never_repeats = (values[:, 1:] == values[:, :-1]).mean(axis=1, keepdims=True) < 0.005
+        view.never_repeats = (values[:, 1:] == values[:, :-1]).mean(axis=1, keepdims=True) < 0.003
         return view
 
     def values(self, features: Array) -> Array:
@@ -51,9 +53,11 @@ class Singles:
     def codes(self, features: Array, stride: int) -> Array:
         values = self.values(features)
         codes = self.bins.codes(values)
-        repeats = (values[:, 1:] == values[:, :-1]) & self.never_repeats
-        repeats[:, stride - 1 :: stride] = False  # A block does not see the one before it.
-        codes[:, 1:][repeats] = self.bins.size
+        repeats = np.zeros(values.shape, bool)
+        in_block = np.arange(values.shape[1]) % stride  # A block does not see the one before it.
+        for lag in range(1, _REPEAT_LAGS + 1):
+            repeats[:, lag:] |= (values[:, lag:] == values[:, :-lag]) & (in_block[lag:] >= lag)
+        codes[repeats & self.never_repeats] = self.bins.size
         return codes
 
 

@@ -1,19 +1,19 @@
 """The test of P(x)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Array
-from ..rows.buffer import FEATURES
+from ..rows.buffer import Row, FEATURES
 from . import dependence
 from .evidence import onset_of
 from .feature_views import Pairs, Singles, with_early_zeros
 from .histograms import HistogramBets
 from .watch import Watch
 
-_PAIR_SHARE = 0.2  # Of the budget.
+_PAIR_SHARE = 0.15  # Of the budget.
+_POOL_WEIGHT = 0.1  # Against 1 for a feature.
 
 
 @dataclass(slots=True)
@@ -28,9 +28,9 @@ class FeatureWatch(Watch):
     pairs: Pairs | None = None
     pair_bets: HistogramBets | None = None
 
-    def add(self, values: Sequence[float], label: float, position: int) -> bool:
+    def add(self, values: Row, label: float, position: int) -> bool:
         history = self.history
-        history.data += history.pack(*values, label, position)
+        history.data += history.pack(*values + (label, position))
         if self.singles is None:
             self.age += 1
             return self.age >= self.review_at
@@ -77,7 +77,9 @@ class FeatureWatch(Watch):
         slow = self.single_bets.slow_inflation
         self.slow_inflation = np.ones(self.history.width - 2)
         self.slow_inflation[self.singles.columns] = slow[:-1]
-        weights = self.single_bets.weights
+        weights = self.single_bets.weights.reshape(len(slow), -1).copy()
+        weights[-1] *= _POOL_WEIGHT
+        weights = weights.ravel() / (weights.sum() or 1)
         if self.pairs and self.pair_bets:
             self.pair_bets.slow_inflation = np.maximum(
                 slow[self.pairs.first], slow[self.pairs.second]

@@ -39,11 +39,10 @@ class Regions:
     weights: Array
 
     @classmethod
-    def fit(cls, columns: Array, features: Array, predictions: Array, has_bands: bool) -> Self:
-        """`predictions` holds each cell's commonest outcome."""
+    def fit(cls, columns: Array, features: Array, n_cells: int, has_bands: bool) -> Self:
         whole = [(BAND, -1.0, float(N_BANDS))]
         bands = [(BAND, low - 1.0, high - 1.0) for low, high in _BAND_RANGES if has_bands]
-        cells = [(CELL, cell - 1.0, float(cell)) for cell in range(len(predictions))]
+        cells = [(CELL, cell - 1.0, float(cell)) for cell in range(n_cells)]
         intervals, tails = whole + bands + cells, []
         spans = _FIFTHS + _HALVES + _FAR_TAILS * (len(features) <= _FAR_TAILS_UP_TO)
         ordered = np.sort(columns[features], axis=1)
