@@ -36,6 +36,13 @@ class Region:
     n_before: int
     n_after: int
 
+    @property
+    def risen(self) -> Hashable:
+        """The class or range that gained most, or `"inside"`."""
+        if list(self.after) == ["inside", "outside"]:
+            return "inside"
+        return max(self.after, key=lambda outcome: self.after[outcome] - self.before[outcome])
+
 
 @dataclass(frozen=True)
 class Drift:
@@ -82,13 +89,11 @@ class Drift:
         return sentence + "."
 
     def _change_in(self, region: Region) -> str:
-        def went(outcome: Hashable) -> str:
-            return f"went from {_share(region.before[outcome])} to {_share(region.after[outcome])}"
-
+        risen = region.risen
+        went = f"went from {_share(region.before[risen])} to {_share(region.after[risen])}"
         if self.kind != "concept":
-            return f"the share of rows where {region.where} {went('inside')}"
-        risen = max(region.after, key=lambda label: region.after[label] - region.before[label])
-        change = f"P({risen if isinstance(risen, str) else f'y = {risen}'}) {went(risen)}"
+            return f"the share of rows where {region.where} {went}"
+        change = f"P({risen if isinstance(risen, str) else f'y = {risen}'}) {went}"
         if region.where != EVERYWHERE:
             return f"where {region.where}, {change}"
         return f"only the class balance moved, {change}" if self.balance_only else change
@@ -104,7 +109,8 @@ class Drift:
 
     @classmethod
     def _from_fields(cls, values: dict[str, Any]) -> Self:
-        return cls(**values | {"regions": tuple(Region(**each) for each in values["regions"])})
+        regions: dict[str, Any] = {"regions": tuple(Region(**each) for each in values["regions"])}
+        return cls(**values | regions)
 
 
 def _share(value: float) -> str:

@@ -11,15 +11,14 @@ from ..arrays import Array
 from ..rows.codebook import LARGEST, MISSING, is_number
 from ..sequential.bins import frequent_values
 
-_LEVELS = np.array([0.2, 0.5, 0.8, 0.1, 0.9, 0.3, 0.7, 0.4, 0.6, 0.02, 0.98])
-_PAIRED_CUTS = 3  # Only the first few cuts are combined with another feature's.
-_PAIRED_VALUES = 12
+_LEVELS = np.array([0.2, 0.5, 0.8, 0.1, 0.9, 0.3, 0.7, 0.4, 0.6, 0.05, 0.95, 0.02, 0.98])
+_INTERVAL_ENDS = 5  # Only the first few cuts are combined into intervals.
 
 
 class Condition(NamedTuple):
     text: str
     rows: Array
-    pairs_well: bool
+    column: int
 
 
 def number_text(value: float) -> str:
@@ -38,45 +37,33 @@ def round_cuts(numbers: Array, levels: Array) -> list[float]:
 
 
 def on_feature(
-    name: str, values: Array, onset: int, category_of: Callable[[float], str | None]
+    name: str, rows: Array, column: int, onset: int, category_of: Callable[[float], str | None]
 ) -> list[Condition]:
-    """The candidates on one feature, whose values from `onset` on are the changed ones."""
-    conditions = []
+    """The candidates on one feature of `rows`, which are changed from `onset` on."""
+    values, conditions = rows[:, column].copy(), {}
     periods = (np.sort(period) for period in (values[onset:], values[:onset]))
     frequent = dict.fromkeys(v for period in periods for v in frequent_values(period, 24).tolist())
-    for rank, value in enumerate(frequent):
-        if value <= LARGEST:
-            text = f"{name} = {number_text(value)}"
-        elif (category := category_of(value)) is not None:
-            text = f"{name} = {category!r}"
-        else:
-            text = f"{name} is an unnamed category"
-        conditions.append(Condition(text, values == value, rank < _PAIRED_VALUES))
-    if (missing := values == MISSING).any():
-        conditions.append(Condition(f"{name} is missing", missing, True))
-    if (other := (values > LARGEST) & ~np.isin(values, list(frequent))).any():
-        conditions.append(Condition(f"{name} is a rare category", other, False))
+    for value in frequent:
+        category = None if value <= LARGEST else category_of(value)
+        if value <= LARGEST or category is not None:
+            text = number_text(value) if category is None else repr(category)
+            conditions[f"{name} = {text}"] = values == value
+    named = np.any([np.zeros(len(values), bool), *conditions.values()], axis=0)
+    conditions[f"{name} is missing"] = values == MISSING
+    conditions[f"{name} is a rare or new category"] = (values > LARGEST) & ~named
 
     numeric = is_number(values)
     cuts = round_cuts(np.sort(values[numeric]), _LEVELS) if numeric.any() else []
-    above = [numeric & (values > cut) for cut in cuts]
-    for rank, (cut, rows) in enumerate(zip(map(number_text, cuts), above)):
-        conditions.append(Condition(f"{name} > {cut}", rows, rank < _PAIRED_CUTS))
-        conditions.append(Condition(f"{name} <= {cut}", numeric & ~rows, rank < _PAIRED_CUTS))
-    for low, high in itertools.combinations(sorted(range(len(cuts))[:5], key=cuts.__getitem__), 2):
-        text = f"{number_text(cuts[low])} < {name} <= {number_text(cuts[high])}"
-        conditions.append(Condition(text, above[low] & ~above[high], False))
-    return conditions
-
-
-def candidates(by_feature: list[list[Condition]], n_rows: int) -> tuple[list[str], Array, int]:
-    """Texts and members of the single conditions, then of the pairs, and how many are single."""
-    singles = [condition for conditions in by_feature for condition in conditions]
-    texts = [condition.text for condition in singles]
-    members = [np.array([condition.rows for condition in singles], bool).reshape(-1, n_rows)]
-    paired = [[each for each in conditions if each.pairs_well] for conditions in by_feature]
-    for firsts, seconds in itertools.combinations(filter(None, paired), 2):
-        texts += [f"{a.text} and {b.text}" for a in firsts for b in seconds]
-        a, b = (np.array([each.rows for each in side]) for side in (firsts, seconds))
-        members.append((a[:, None] & b).reshape(-1, n_rows))
-    return texts, np.concatenate(members), len(singles)
+    above = {cut: numeric & (values > cut) for cut in cuts}
+    for cut in cuts:
+        conditions[f"{name} > {number_text(cut)}"] = above[cut]
+        conditions[f"{name} <= {number_text(cut)}"] = numeric & ~above[cut]
+    for low, high in itertools.combinations(sorted(cuts[:_INTERVAL_ENDS]), 2):
+        conditions[f"{number_text(low)} < {name} <= {number_text(high)}"] = (
+            above[low] & ~above[high]
+        )
+    met = np.array(list(conditions.values()))
+    # Of a condition and its opposite, which tie, the one that has grown makes the better sentence.
+    order = np.argsort(met[:, onset:].mean(axis=1) <= met[:, :onset].mean(axis=1), kind="stable")
+    texts, occurs = list(conditions), met.sum(axis=1)
+    return [Condition(texts[i], met[i], column) for i in order.tolist() if occurs[i]]

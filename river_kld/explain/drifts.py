@@ -3,68 +3,136 @@
 import functools
 import itertools
 from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from ..report import Drift, Kind
+from ..report import Drift, Kind, Region
 from ..rows.buffer import LABEL, POSITION
 from ..rows.codebook import Codebook
 from ..rows.layout import Layout
+from ..sequential.concept_bets import ConceptBets
 from ..sequential.concept_watch import ConceptWatch
 from ..sequential.feature_watch import FeatureWatch
+from ..sequential.model import BAND_BITS
 from ..sequential.watch import Watch
-from . import blame, regions
+from . import blame
 from .conditions import Condition, number_text, on_feature, round_cuts
+from .regions import Found, Search, as_region, tally_of, tally_of_rows
 
 _ROWS_BEFORE = 1000
 _LEAST_SHARE = 0.01
+_SEARCHED_FEATURES = 5
+_INSIDE_OUTSIDE: list[Hashable] = ["inside", "outside"]
+
+
+class _Change(NamedTuple):
+    """Buffered rows, which are changed from `onset` on, and the means to name what they hold."""
+
+    rows: Array
+    onset: int
+    layout: Layout
+    codebook: Codebook
+
+    @property
+    def periods(self) -> list[Array]:
+        return np.split(self.rows, [self.onset])
+
+    def conditions(self, columns: list[int]) -> list[Condition]:
+        conditions = []
+        for column in dict.fromkeys(columns):
+            name = self.layout.name_of(column)
+            text = name if isinstance(name, str) else f"x[{name!r}]"
+            category_of = functools.partial(self.codebook.category_of, name)
+            conditions += on_feature(text, self.rows, column, self.onset, category_of)
+        return conditions
 
 
 def explain(watch: Watch, index: int, layout: Layout, codebook: Codebook) -> Drift:
     n_after = watch.history.size - watch.onset()
     rows = watch.history.last(n_after + _ROWS_BEFORE)
-    onset, divergence = len(rows) - n_after, watch.divergence(n_after)
-    before, after = rows[:onset], rows[onset:]
+    change = _Change(rows, len(rows) - n_after, layout, codebook)
+    divergence = watch.divergence(n_after)
     kind: Kind
     if isinstance(watch, ConceptWatch) and watch.bets:
-        kind, shares = "concept", blame.for_concept(watch.bets, before, after)
+        kind, (shares, regions) = "concept", _concept_change(watch.bets, change)
     elif isinstance(watch, FeatureWatch):
-        kind, shares = "features", blame.for_features(watch, before, after)
+        kind, shares = "features", blame.for_features(watch, *change.periods)
+        regions = _share_regions(change, change.conditions(_ranked(shares)[:3]))
     else:
-        found = regions.by_share([on_feature("value", rows[:, 0], onset, str)], onset, len(rows))
-        return Drift(index, "value", index - n_after + 1, divergence, {}, found[:1])
-
-    blamed = {} if shares is None else _ranked(shares)
-    conditions = [_conditions(rows, onset, each, layout, codebook) for each in list(blamed)[:3]]
-    if isinstance(watch, ConceptWatch) and watch.bets:
-        is_numeric = watch.bets.model.classes is None
-        outcomes = _ranges(rows[:, LABEL]) if is_numeric else _classes(rows[:, LABEL], codebook)
-        found = regions.by_outcome(conditions, onset, *outcomes)
-    else:
-        found = regions.by_share(conditions, onset, len(rows))
-    features: dict[Hashable, float] = {}
-    for column, share in blamed.items():  # Pooled columns share one name.
-        features[layout.name_of(column)] = features.get(layout.name_of(column), 0) + share
-    features = dict(sorted(features.items(), key=lambda item: -item[1]))
-    first = int(rows[onset, POSITION])
-    return Drift(index, kind, first, divergence, features, found, balance_only=shares is None)
+        regions = _share_regions(change, on_feature("value", rows, 0, change.onset, str))
+        return Drift(index, "value", index - n_after + 1, divergence, {}, regions[:1])
+    features = {} if shares is None else _by_name(shares, layout)
+    onset = int(rows[change.onset, POSITION])
+    return Drift(index, kind, onset, divergence, features, regions, balance_only=shares is None)
 
 
-def _ranked(shares: Array) -> dict[int, float]:
-    kept = np.flatnonzero((shares >= _LEAST_SHARE * shares.max(initial=0)) & (shares > 0))
-    kept = kept[np.argsort(-shares[kept], kind="stable")]
-    return dict(zip(kept.tolist(), (shares[kept] / shares[kept].sum()).tolist()))
+def _share_regions(change: _Change, conditions: list[Condition]) -> tuple[Region, ...]:
+    tally = tally_of_rows(change.onset)
+    found = Search(conditions, len(change.rows), tally).best(with_whole=False)
+    return tuple(as_region(each, tally, _INSIDE_OUTSIDE) for each in found)
 
 
-def _conditions(
-    rows: Array, onset: int, column: int, layout: Layout, codebook: Codebook
-) -> list[Condition]:
-    name = layout.name_of(column)
-    text = name if isinstance(name, str) else f"x[{name!r}]"
-    return on_feature(
-        text, rows[:, column].copy(), onset, functools.partial(codebook.category_of, name)
+def _concept_change(bets: ConceptBets, change: _Change) -> tuple[Array | None, tuple[Region, ...]]:
+    """Each column's share of the blame, or None if only the balance moved, and the regions."""
+    rows, onset, classes = change.rows, change.onset, bets.model.classes
+    labels = rows[:, LABEL]
+    outcomes, names = _ranges(labels) if classes is None else _classes(labels, change.codebook)
+    plain = tally_of(outcomes, onset)
+    shares = blame.for_concept(bets, *change.periods)
+    if shares is None:
+        return None, (as_region(Search([], len(rows), plain).whole, plain, names),)
+
+    # Labels that flip both ways leave a region's class shares as they were, but not its surprises.
+    cells, surprises = np.divmod(
+        bets.model.places(rows.T.copy()) >> BAND_BITS, bets.model.n_outcomes
     )
+    usual_classes = []
+    if classes is not None:
+        usual = bets.counts[:, :-1].argmax(axis=1)[cells]
+        surprises = (surprises != usual).astype(int)
+        for each in np.unique(usual).tolist():
+            label = change.codebook.label_of(float(classes[each]))
+            usual_classes.append(Condition(f"the usual class is {label}", usual == each, LABEL))
+    relied_on = _ranked(bets.model.importance(len(shares)))[:2]
+    conditions = change.conditions(relied_on + _ranked(shares, 0)[:_SEARCHED_FEATURES])
+    search = Search(conditions, len(rows), plain, tally_of(surprises, onset))
+    found = search.best(with_whole=True)
+    by_features, by_class = (Search(each, len(rows), plain) for each in (conditions, usual_classes))
+    visible = [_made_visible(each, by_features, by_class) for each in found]
+    # A region that shows the change better than the whole space does says where it is.
+    clearest = max(found[0], visible[0], key=lambda each: each.merit)
+    if where := [each.column for each in clearest.conditions if each.column != LABEL]:
+        shares = shares / 3
+        shares[where] += 0.4 - 0.05 * np.arange(len(where))
+    return shares, tuple(as_region(each, plain, names) for each in visible)
+
+
+def _made_visible(found: Found, by_features: Search, by_class: Search) -> Found:
+    """The region, or the part of it in which the class shares themselves show the change."""
+    if by_features.judged(found.conditions, found.rows).merit >= found.merit - 1:
+        return found
+    part = by_features.best_part(found)
+    # The user's own features make the better description, unless they miss most of the change.
+    usual = [each for each in by_class.narrowed(found, 1) if each.merit > 2 * part.merit + 4]
+    return usual[0] if usual else part
+
+
+def _ranked(shares: Array, least: float = _LEAST_SHARE) -> list[int]:
+    """The columns with more than `least` of the largest share, largest first."""
+    kept = np.flatnonzero(shares > least * shares.max(initial=0))
+    columns: list[int] = kept[np.argsort(-shares[kept], kind="stable")].tolist()
+    return columns
+
+
+def _by_name(shares: Array, layout: Layout) -> dict[Hashable, float]:
+    columns = _ranked(shares)
+    features: dict[Hashable, float] = {}
+    for column, share in zip(columns, (shares[columns] / shares[columns].sum()).tolist()):
+        name = layout.name_of(column)  # Pooled columns have one name between them.
+        features[name] = features.get(name, 0) + share
+    return dict(sorted(features.items(), key=lambda item: -item[1]))
 
 
 def _classes(labels: Array, codebook: Codebook) -> tuple[Array, list[Hashable]]:
