@@ -2,8 +2,8 @@
 
 import itertools
 from abc import abstractmethod
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
 
 import numpy as np
 from river.datasets import base
@@ -11,7 +11,7 @@ from river.datasets import base
 from ..arrays import Array
 
 Change = int | tuple[int, int]
-Sample = tuple[dict[Any, Any], Any]
+Sample = tuple[Any, Any]
 
 
 class DriftStream(base.SyntheticDataset):  # type: ignore[type-arg]  # Not generic in every River.
@@ -26,12 +26,24 @@ class DriftStream(base.SyntheticDataset):  # type: ignore[type-arg]  # Not gener
     n_samples: int
     changes: list[Change]
 
+    def _describe_like(self, source: object, n_samples: int) -> None:
+        task, n_features = getattr(source, "task", "Unknown"), getattr(source, "n_features", 0)
+        super().__init__(task=task, n_features=n_features, n_samples=n_samples)
+
+    def with_seed(self, seed: int) -> Self:
+        """The same stream, drawn with other random numbers if it has a seed."""
+        settings: dict[str, Any] = self._get_params()
+        if "seed" not in settings:
+            return self
+        settings["seed"] = seed
+        return type(self)(**settings)
+
     def arrays(self) -> tuple[Array, Array | None]:
         """The whole stream as `X` and `y`, which is None for a stream without labels."""
         rows, labels = zip(*self)
         names = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
         X = np.array([[x.get(name) for name in names] for x in rows], object)
-        is_numeric = all(isinstance(value, int | float) for value in X.flat)
+        is_numeric = all(value is None or isinstance(value, int | float) for value in X.flat)
         y = None if all(label is None for label in labels) else np.array(labels)
         return X.astype(float) if is_numeric else X, y
 
@@ -52,8 +64,8 @@ class GeneratedStream(DriftStream):
     def __iter__(self) -> Iterator[Sample]:
         for X, y in self.chunks():
             labels = itertools.repeat(None) if y is None else y.tolist()
-            for values, label in zip(X.tolist(), labels):
-                yield dict(enumerate(values)), label
+            rows = X.tolist() if X.ndim == 1 else (dict(enumerate(row)) for row in X.tolist())
+            yield from zip(rows, labels)
 
     def arrays(self) -> tuple[Array, Array | None]:
         features, labels = zip(*self.chunks())
@@ -63,3 +75,9 @@ class GeneratedStream(DriftStream):
 def change_at(centre: int, reach: int) -> Change:
     """A change that takes `reach` rows on either side of its centre."""
     return (max(centre - reach, 0), centre + reach) if reach else centre
+
+
+def restartable(stream: Iterable[Sample]) -> Iterable[Sample]:
+    if isinstance(stream, Iterator):
+        raise TypeError("a generator can be read only once; pass a dataset, or list(generator)")
+    return stream
