@@ -58,10 +58,10 @@ def _parameter_names(cls: type) -> list[str]:
 
 def to_plain(value: Any, hint: Any = None) -> Any:
     """A dataclass as nested dicts. Fields outside `__init__` are caches, and are left out."""
-    hint = _required(hint or type(value))
+    hint = _required(hint or value.__class__)
     if value is None:
         return None
-    if dataclasses.is_dataclass(hint):
+    if _hints(hint):
         return {name: to_plain(getattr(value, name), h) for name, h in _hints(hint).items()}
     if hint == Array:
         return {"dtype": value.dtype.str, "shape": value.shape, "bytes": value.tobytes()}
@@ -73,7 +73,7 @@ def from_plain(plain: Any, hint: Any) -> Any:
     hint = _required(hint)
     if plain is None:
         return None
-    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+    if _hints(hint):
         return hint(**{name: from_plain(plain[name], h) for name, h in _hints(hint).items()})
     if hint == Array:
         return np.frombuffer(plain["bytes"], plain["dtype"]).reshape(plain["shape"]).copy()
@@ -89,5 +89,8 @@ def _required(hint: Any) -> Any:
 
 @functools.cache
 def _hints(cls: Any) -> dict[str, Any]:
+    """The types of a dataclass's stored fields. Any other type has none."""
+    if not dataclasses.is_dataclass(cls):
+        return {}
     hints = typing.get_type_hints(cls)
     return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}

@@ -45,8 +45,8 @@ def checked_detector(detector: Any, must_take_rows: bool) -> Any:
         raise TypeError(f"detector must be an instance of a drift detector, got {detector!r}")
     if must_take_rows and not takes_rows(detector):
         raise TypeError(
-            f"{type(detector).__name__} watches a model's errors and cannot take (x, y); use KLD or "
-            "ClassicKLD here, or give it errors in a RetrainingClassifier"
+            f"{type(detector).__name__} watches a model's errors and cannot take (x, y); use KLD "
+            "or ClassicKLD here, or give it errors in a RetrainingClassifier"
         )
     return detector
 

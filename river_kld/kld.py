@@ -11,7 +11,7 @@ from .arrays import Array
 from .checkpoint import from_plain, to_plain
 from .explain.drifts import explain
 from .report import Drift
-from .rows.buffer import Row, LABEL, POSITION, Buffer
+from .rows.buffer import LABEL, POSITION, Buffer, Row
 from .rows.codebook import MISSING
 from .rows.detector import RowDetector
 from .rows.layout import Layout

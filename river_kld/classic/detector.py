@@ -11,7 +11,7 @@ from .. import parameters
 from ..arrays import Array
 from ..checkpoint import from_plain, to_plain
 from ..report import Drift, Kind
-from ..rows.buffer import Row, FEATURES, LABEL, POSITION, Buffer, with_labels
+from ..rows.buffer import FEATURES, LABEL, POSITION, Buffer, Row, with_labels
 from ..rows.codebook import MISSING
 from ..rows.detector import RowDetector
 from . import bounds as fixed_bounds
@@ -224,7 +224,9 @@ class ClassicKLD(RowDetector):
     def _close_chunks(self, series: _Series, rows: Array) -> list[_Point]:
         size, is_labelled = self.chunk_size, series is self._labelled
         self._measure = self._measure or self._new_measure()
-        nats = self._measure.between_chunks(rows[:, FEATURES], rows[:, LABEL] if is_labelled else None)
+        nats = self._measure.between_chunks(
+            rows[:, FEATURES], rows[:, LABEL] if is_labelled else None
+        )
         series.size = size + len(rows) % size
         series.rows.keep_last(0)
         series.rows.extend(rows[-series.size :])

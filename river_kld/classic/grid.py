@@ -40,7 +40,7 @@ def any_bins(values: Array, bins: int, fixed_low: Array, fixed_high: Array) -> A
     for feature, pair in zip(*np.nonzero((values > LARGEST).any(axis=2))):
         column = values[feature, pair]
         # Text that only one chunk holds is pooled, or ids and free text would part every cell.
-        shared = np.intersect1d(*np.split(column, 2))
+        shared = np.intersect1d(column[: len(column) // 2], column[len(column) // 2 :])
         own = np.where(np.isin(column, shared), np.searchsorted(shared, column) + 1, 0)
         np.copyto(codes[feature, pair], bins + 3 + own, where=column > LARGEST, casting="unsafe")
     return codes
@@ -48,8 +48,8 @@ def any_bins(values: Array, bins: int, fixed_low: Array, fixed_high: Array) -> A
 
 def joint_cells(codes: Array) -> Array:
     """One small id for each occupied cell of the joint grid, as (1, pair, row)."""
-    cells, size = np.zeros(codes.shape[1:], np.int64), 1
-    radix = int(codes.max()) + 1
+    cells: Array = np.zeros(codes.shape[1:], np.int64)
+    size, radix = 1, int(codes.max()) + 1
     for feature in codes:
         if size * radix > _LARGEST_ID:
             cells, size = ranks(cells), cells.shape[1]

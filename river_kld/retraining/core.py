@@ -36,7 +36,7 @@ class _Row(NamedTuple):
 
 
 class Retraining(Notifying, base.Wrapper):  # type: ignore[type-arg]  # Not generic in every River.
-    """Feeds a detector, and at each alarm races the current model against up to three challengers."""
+    """Feeds a detector, and at each alarm races the current model against challengers."""
 
     _TARGET: ClassVar[str]
 

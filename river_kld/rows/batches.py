@@ -47,7 +47,8 @@ def single_value(x: Any) -> float:
     code = number_code(x)
     if code is None or (code == MISSING and "date" in type_name(x).lower()):
         raise TypeError(
-            f"x must be a number, a dict of features or a 1-D array, got the {type_name(x)} {x!r:.60}"
+            f"x must be a number, a dict of features or a 1-D array, "
+            f"got the {type_name(x)} {x!r:.60}"
         )
     return code
 

@@ -20,7 +20,8 @@ CLASS_GROUPS = 8
 def averaging_one(scores: Array, shares: Array) -> Array:
     for _ in range(2):
         scores = np.minimum(scores / (shares[..., None, :] @ scores), HIGHEST_SCORE)
-    return scores / (shares[..., None, :] @ scores)
+    scaled: Array = scores / (shares[..., None, :] @ scores)
+    return scaled
 
 
 def normal_scores(shares: Array) -> Array:
@@ -33,14 +34,18 @@ def normal_scores(shares: Array) -> Array:
 
 def shifts_and_spreads(z: Array) -> Array:
     z = z[..., None]
-    return np.exp(np.concatenate([z * SHIFTS, z * z * (1 - SPREADS**-2) / 2], axis=-1))
+    scores: Array = np.exp(np.concatenate([z * SHIFTS, z * z * (1 - SPREADS**-2) / 2], axis=-1))
+    return scores
 
 
 def single_outcomes(shares: Array) -> Array:
     """One outcome takes a quarter of the rows, gains a little, or nearly vanishes."""
     size = shares.shape[-1]
     rises = [1 + 0.33 / shares, 1.5 + 0.03 / shares, np.full_like(shares, 0.05)]
-    return 1 + np.tile(np.eye(size), 3) * (np.concatenate(rises, axis=-1)[..., None, :] - 1)
+    scores: Array = 1 + np.tile(np.eye(size), 3) * (
+        np.concatenate(rises, axis=-1)[..., None, :] - 1
+    )
+    return scores
 
 
 def class_changes(shares: Array) -> Array:

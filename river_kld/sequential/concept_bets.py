@@ -145,8 +145,9 @@ class ConceptBets:
         """One bet's evidence from each row."""
         region, alternative = divmod(bet, self.cost.shape[1])
         inside = self.regions.only(region).members(self._located(columns, places))[-1]
-        gains: Array = self.table[places >> BAND_BITS, alternative] - self.cost[region, alternative]
-        return gains * inside
+        nats = self.table[places >> BAND_BITS, alternative] - self.cost[region, alternative]
+        gains: Array = nats * inside
+        return gains
 
     def divergence(self, places: Array) -> float:
         """The mean over these rows' cells of how far their outcomes are from the reference."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from ..rows.buffer import Row, FEATURES, LABEL, is_counter
+from ..rows.buffer import FEATURES, LABEL, Row, is_counter
 from . import dependence
 from .alternatives import SHIFTS
 from .concept_bets import ConceptBets

@@ -18,7 +18,8 @@ _BLOCK_LIMIT = np.float32(40)  # Keeps wealth within the range of a float32.
 
 
 def rounded(nats: Array) -> Array:
-    return (np.rint(nats * UNIT) / UNIT).astype(np.float32)
+    exact: Array = (np.rint(nats * UNIT) / UNIT).astype(np.float32)
+    return exact
 
 
 def moments(scores: Array, shares: Array) -> tuple[Array, Array]:
@@ -46,7 +47,7 @@ def worth(nats_per_row: Array) -> Array:
 
 
 def compound(wealth: Array, stakes: Array, evidence: Array) -> Array:
-    """The Shiryaev-Roberts recursion: every bet's wealth after each block. Overwrites `evidence`."""
+    """The Shiryaev-Roberts recursion: each bet's wealth after each block, in place."""
     np.minimum(evidence, _BLOCK_LIMIT, out=evidence)
     np.maximum(evidence, -_BLOCK_LIMIT, out=evidence)
     for block in np.exp(evidence, out=evidence):

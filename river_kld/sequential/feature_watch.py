@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from ..rows.buffer import Row, FEATURES
+from ..rows.buffer import FEATURES, Row
 from . import dependence
 from .evidence import onset_of
 from .feature_views import Pairs, Singles, with_early_zeros
@@ -61,7 +61,7 @@ class FeatureWatch(Watch):
         codes = singles.codes(features, self.STRIDE)
         self.single_bets.learn(codes, new_rows, self.budget)
         self.pairs = Pairs.fit(codes, self.single_bets.positions())
-        self.pair_bets = self.pairs and HistogramBets.over(self.pairs.bins, with_single_bins=False)
+        self.pair_bets = HistogramBets.over(self.pairs.bins, False) if self.pairs else None
         self._learn_pairs(codes, new_rows)
         return new_rows
 
@@ -77,7 +77,7 @@ class FeatureWatch(Watch):
         slow = self.single_bets.slow_inflation
         self.slow_inflation = np.ones(self.history.width - 2)
         self.slow_inflation[self.singles.columns] = slow[:-1]
-        weights = self.single_bets.weights.reshape(len(slow), -1).copy()
+        weights: Array = self.single_bets.weights.reshape(len(slow), -1).copy()
         weights[-1] *= _POOL_WEIGHT
         weights = weights.ravel() / (weights.sum() or 1)
         if self.pairs and self.pair_bets:

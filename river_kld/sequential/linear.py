@@ -36,7 +36,7 @@ class Additive:
 
     @classmethod
     def fit(cls, columns: Array, bins: Bins, codes: Array, targets: Array, classes: bool) -> Self:
-        """Least squares on `targets` (outputs by rows), or for one-hot classes, Fisher's discriminant."""
+        """Least squares on (output, row) `targets`, or for classes, Fisher's discriminant."""
         owners, basis = _basis(bins, codes)
         design = np.take(basis, codes[owners] + np.arange(len(basis))[:, None] * bins.size)
         means = targets.mean(axis=1)

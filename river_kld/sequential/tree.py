@@ -71,7 +71,7 @@ class Tree:
         n_roots: int,
         first_split: tuple[int, int] | None,
     ) -> Self:
-        """Grow a level at a time. `first_split`, as (row of `codes`, bin), is forced on the roots."""
+        """Grow a level at a time. The roots must take `first_split`: a feature and a bin."""
         (lower, upper), ordered = bins.bounds(), bins.ordered()
         lower = np.where(ordered, -np.inf, lower)
         counts = np.arange(len(outcomes) + 1)
@@ -119,7 +119,7 @@ class Tree:
 
 
 def _gains(histograms: Array, ordered: Array, x_log_x: Array) -> Array:
-    """Each split's log-likelihood gain beyond chance: at or below a number, or equal to a category."""
+    """The log-likelihood gain, beyond chance, of splitting at each number or category."""
     left = histograms.cumsum(axis=-1)
     total = left[..., :1, -1:].copy()
     np.copyto(left, histograms, where=~ordered)
