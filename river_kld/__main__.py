@@ -10,15 +10,14 @@ from river.evaluate import progressive_val_score
 from . import ACDDM, EDDM, KLD, ClassicKLD, Drift, RetrainingClassifier, datasets, evaluate
 from .evaluate.table import as_text
 
-N_ROWS, CHANGE_AT, TOLERANCE = 12_000, 8000, 2000
-FEATURE, ABOVE = "f7", 45
+CHANGE_AT, TOLERANCE = 1500, 500
+SWAPPED = "path", "grass"
 
 INTRODUCTION = f"""\
-Data:   the first {N_ROWS:,} rows of Shuttle, NASA sensor readings that come with River.
-Change: from row {CHANGE_AT:,} on, the label is flipped wherever {FEATURE} > {ABOVE} \
-({{share:.0%}} of the rows).
+Data:   ImageSegments, which comes with River: 2,310 patches of outdoor photographs in 7 classes.
+Change: from row {CHANGE_AT:,} on, the labels "{SWAPPED[0]}" and "{SWAPPED[1]}" are swapped.
 Model:  a Hoeffding tree in a RetrainingClassifier. The KLDs see the rows, the rest its errors.
-An alarm within {TOLERANCE:,} rows of the change finds it. Alarms at other times are false.
+An alarm within {TOLERANCE} rows of the change finds it. Alarms at other times are false.
 """
 
 
@@ -28,10 +27,9 @@ def _accuracy(model: Any, rows: list[Any]) -> str:
 
 def main() -> None:
     argparse.ArgumentParser("python -m river_kld", description=__doc__).parse_args()
-    original = list(river_datasets.Shuttle().take(N_ROWS))
-    flip = datasets.swap_labels(0, 1, where=lambda x: x[FEATURE] > ABOVE)
-    rows = list(datasets.Injected(original, flip, at=CHANGE_AT))
-    print(INTRODUCTION.format(share=sum(x[FEATURE] > ABOVE for x, _ in rows) / N_ROWS))
+    swap = datasets.swap_labels(*SWAPPED)
+    rows = list(datasets.Injected(river_datasets.ImageSegments(), swap, at=CHANGE_AT))
+    print(INTRODUCTION)
 
     lines: list[dict[str, Any]] = []
     alarms: dict[str, list[Drift]] = {}
@@ -41,7 +39,7 @@ def main() -> None:
             tree.HoeffdingTreeClassifier(), detector, on_drift=found.append
         )
         accuracy = _accuracy(model, rows)
-        score = evaluate.score(found, [CHANGE_AT], N_ROWS, TOLERANCE)
+        score = evaluate.score(found, [CHANGE_AT], len(rows), TOLERANCE)
         delay = score.total_delay if score.found else "missed"
         line = {"alarms": len(found), "delay": delay, "false alarms": score.false_alarms}
         lines.append({"detector": str(detector), **line, "accuracy": accuracy})

@@ -76,7 +76,7 @@ def from_plain(plain: Any, hint: Any) -> Any:
     if _hints(hint):
         return hint(**{name: from_plain(plain[name], h) for name, h in _hints(hint).items()})
     if hint == Array:
-        return np.frombuffer(plain["bytes"], plain["dtype"]).reshape(plain["shape"]).copy()
+        return np.frombuffer(plain["bytes"], plain["dtype"]).copy().reshape(plain["shape"])
     return bytearray(plain) if hint is bytearray else copy.copy(plain)
 
 

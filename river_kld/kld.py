@@ -16,6 +16,7 @@ from .rows.codebook import MISSING
 from .rows.detector import RowDetector
 from .rows.layout import Layout
 from .sequential.concept_watch import ConceptWatch
+from .sequential.dependence import blank_record
 from .sequential.feature_watch import FeatureWatch
 from .sequential.transition import was_still_moving
 from .sequential.value_watch import ValueWatch
@@ -128,7 +129,7 @@ class KLD(RowDetector):
     def _successor(self, kind: type[W], previous: Watch | None, width: int) -> W:
         # Two watches on the same rows halve the budget. Under "auto" each row goes to only one.
         budget = self.false_alarm_every * (2 if self.watch == "both" and width > 1 else 1)
-        return kind(budget, Buffer(width), previous.slow_inflation if previous else np.ones(1))
+        return kind(budget, Buffer(width), previous.record if previous else blank_record())
 
     def _widen(self) -> None:
         if self._features and self._layout.pooling:
@@ -227,7 +228,7 @@ class KLD(RowDetector):
         if self._layout.pooling:  # Give the new concept's vocabulary the columns.
             self._layout = Layout()
             if self._features:
-                self._features.slow_inflation = np.ones(1)
+                self._features.record = blank_record()
         self._restarted_at = self._rows
         self._begin(watch is self._value)
 

@@ -21,7 +21,7 @@ def regular_bins(values: Array, bins: int, low: Array, high: Array) -> Array:
 def any_bins(values: Array, bins: int, fixed_low: Array, fixed_high: Array) -> Array:
     """Bins for (feature, pair, row) values. A fixed bound of NaN leaves it to each pair.
 
-    Missing values, infinities and the categories that both chunks hold get bins of their own.
+    Missing values, infinities and each category of three rows or more get bins of their own.
     """
     low, high = values.min(axis=2, keepdims=True), values.max(axis=2, keepdims=True)
     finite = None
@@ -39,9 +39,9 @@ def any_bins(values: Array, bins: int, fixed_low: Array, fixed_high: Array) -> A
         codes[values == special] = bins + offset
     for feature, pair in zip(*np.nonzero((values > LARGEST).any(axis=2))):
         column = values[feature, pair]
-        # Text that only one chunk holds is pooled, or ids and free text would part every cell.
-        shared = np.intersect1d(column[: len(column) // 2], column[len(column) // 2 :])
-        own = np.where(np.isin(column, shared), np.searchsorted(shared, column) + 1, 0)
+        # Rare text is pooled, or ids and free text would put every row in a cell of its own.
+        _, category, counts = np.unique(column, return_inverse=True, return_counts=True)
+        own = np.where(counts >= 3, np.cumsum(counts >= 3), 0)[category]
         np.copyto(codes[feature, pair], bins + 3 + own, where=column > LARGEST, casting="unsafe")
     return codes
 

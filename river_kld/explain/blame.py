@@ -11,13 +11,13 @@ from ..sequential.feature_watch import FeatureWatch
 from ..sequential.model import BAND_BITS
 
 
-def for_concept(bets: ConceptBets, before: Array, after: Array) -> Array | None:
-    """Shares by column, or None if a change of class balance explains the rows as well."""
+def for_concept(bets: ConceptBets, before: Array, after: Array) -> tuple[Array, bool]:
+    """Shares by column, and whether a change of class balance explains the rows as well."""
     columns = after.T.copy()
     places = bets.model.places(columns)
     log_odds = bets.evidence(columns, places, len(places))[0] + np.log(bets.weights)
-    if bets.model.classes is not None and _balance_evidence(bets, places) > logsumexp(log_odds):
-        return None
+    has_classes = bets.model.classes is not None
+    fits_balance = has_classes and bool(_balance_evidence(bets, places) > logsumexp(log_odds))
 
     regions = bets.regions
     by_region = softmax(log_odds.astype(float)).reshape(len(regions.weights), -1).sum(axis=1)
@@ -29,7 +29,7 @@ def for_concept(bets: ConceptBets, before: Array, after: Array) -> Array | None:
     # The other regions are the model's own, so their blame goes to the features that it uses.
     suspicion = bets.model.importance(n_features) * _association(bets, before, after, places)
     blamed: Array = shares + by_interval[~on_feature].sum() * suspicion / (suspicion.sum() or 1)
-    return blamed
+    return blamed, fits_balance
 
 
 def _balance_evidence(bets: ConceptBets, places: Array) -> float:
@@ -66,7 +66,7 @@ def for_features(watch: FeatureWatch, before: Array, after: Array) -> Array:
             np.add.at(by_view, side, by_pair / 2)
 
     # The last view pools the rare and new features: blame those whose presence moved most.
-    present = [(rows[:, FEATURES] != MISSING).mean(axis=0) for rows in (before, after)]
+    present = [(~np.isin(rows[:, FEATURES], (MISSING, 0))).mean(axis=0) for rows in (before, after)]
     shares: Array = np.square(present[1] - present[0])
     shares[watch.singles.unpooled] = 0
     shares *= by_view[-1] / (shares.sum() or 1)

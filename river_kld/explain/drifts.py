@@ -80,9 +80,7 @@ def _concept_change(bets: ConceptBets, change: _Change) -> tuple[Array | None, t
     labels = rows[:, LABEL]
     outcomes, names = _ranges(labels) if classes is None else _classes(labels, change.codebook)
     plain = tally_of(outcomes, onset)
-    shares = blame.for_concept(bets, *change.periods)
-    if shares is None:
-        return None, (as_region(Search([], len(rows), plain).whole, plain, names),)
+    shares, fits_balance = blame.for_concept(bets, *change.periods)
 
     # Labels that flip both ways leave a region's class shares as they were, but not its surprises.
     cells, surprises = np.divmod(
@@ -99,6 +97,9 @@ def _concept_change(bets: ConceptBets, change: _Change) -> tuple[Array | None, t
     conditions = change.conditions(relied_on + _ranked(shares, 0)[:_SEARCHED_FEATURES])
     search = Search(conditions, len(rows), plain, tally_of(surprises, onset))
     found = search.best(with_whole=True)
+    if fits_balance and not found[0].conditions:
+        return None, (as_region(search.whole, plain, names),)
+
     by_features, by_class = (Search(each, len(rows), plain) for each in (conditions, usual_classes))
     visible = [_made_visible(each, by_features, by_class) for each in found]
     # A region that shows the change better than the whole space does says where it is.

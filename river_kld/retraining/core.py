@@ -35,7 +35,7 @@ class _Row(NamedTuple):
     error: float
 
 
-class Retraining(Notifying, base.Wrapper):  # type: ignore[type-arg]  # Not generic in every River.
+class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not generic in every River.
     """Feeds a detector, and at each alarm races the current model against challengers."""
 
     _TARGET: ClassVar[str]

@@ -94,7 +94,7 @@ class Batch:
         labels, codebook = self._y[rows], self._codebook
         if not isinstance(labels, np.ndarray) or labels.dtype.kind not in "biuf":
             return _encode_each(labels, codebook.label, rows.start)
-        codes = number_codes(labels)
+        codes = number_codes(labels) + 0.0  # As a label, -0.0 is 0.0.
         if not codebook.names_no_more_numbers and not all(
             code == MISSING or code in codebook.labels for code in np.unique(codes).tolist()
         ):

@@ -66,6 +66,8 @@ def number_code(value: Any) -> float | None:
         number = float(value)
     except OverflowError:
         number = math.inf if value > 0 else -math.inf
+    except ValueError:  # A Decimal's signalling NaN.
+        return MISSING
     if -LARGEST < number < LARGEST:
         return number
     return MISSING if math.isnan(number) else math.copysign(LARGEST, number)
@@ -183,6 +185,7 @@ class Codebook:
             if self.target == "numeric":
                 raise TypeError(f"y is {y!r}, but the target is numeric; convert it to a number")
             code = _category_code(str(y))
+        code += 0.0  # As a label, -0.0 is 0.0.
         if is_category or self.target == "classes":
             if len(self.labels) == MAX_CLASSES:
                 raise ValueError(
@@ -197,7 +200,7 @@ class Codebook:
     def lone_label(self, y: Any) -> float:
         """`label`, where nothing else can fail and so nothing needs undoing."""
         if type(y) is float and -LARGEST < y < LARGEST and self.names_no_more_numbers:
-            return y
+            return y + 0.0
         with self.all_or_nothing():
             return self.label(y)
 

@@ -33,7 +33,6 @@ class ConceptBets:
     score_sums: Array  # By region. The last column counts the rows.
     variance: Array
     nats_per_row: Array
-    slow_inflation: Array
     inflation: float = 1.0
     table: Array = field(default_factory=lambda: np.empty(0))
     cost: Array = field(default_factory=lambda: np.empty(0))
@@ -41,16 +40,16 @@ class ConceptBets:
 
     @classmethod
     def fit(
-        cls, columns: Array, n_fitted: int, features: Array, numeric: bool, slow_inflation: Array
+        cls, columns: Array, n_fitted: int, features: Array, numeric: bool
     ) -> Self:
-        """Choose the cells on the first rows. `learn` must follow, with the rest."""
+        """Choose the cells on the first rows. `count` must follow, with the rest."""
         model = CellModel.fit(columns[:, :n_fitted].copy(), features, numeric)
         places = model.places(columns)
         counts = count_slots(model, places[:n_fitted]) * _FITTED_ROW_WEIGHT
         has_bands = len(model.additive.columns) > 0
         regions = Regions.fit(columns[:, :n_fitted], features, len(counts), has_bands)
         nothing = np.zeros(1)
-        bets = cls(model, regions, counts, nothing, nothing, nothing, nothing, slow_inflation)
+        bets = cls(model, regions, counts, nothing, nothing, nothing, nothing)
         scores = bets._scores()
         bets.scores = _by_slot(scores)
 
@@ -80,8 +79,8 @@ class ConceptBets:
             scores = alternatives.class_changes(shares)
         return alternatives.averaging_one(scores, shares)
 
-    def learn(self, columns: Array, new_rows: int, budget: float) -> None:
-        """Add the last `new_rows` to the reference, and price the bets anew."""
+    def count(self, columns: Array, new_rows: int) -> Array:
+        """Add the last `new_rows` to the reference, and return series for their dependence."""
         places = self.model.places(columns)
         new = places[-new_rows:]
         # Each row is scored by the reference from before it, as the rows to come will be.
@@ -90,10 +89,11 @@ class ConceptBets:
         self.score_sums = self.score_sums + self._sums(located, by_row)
         self.counts = self.counts + count_slots(self.model, new)
         self.scores = _by_slot(self._scores())
+        return self._residuals(places[-dependence.ROWS :])
 
-        series = self._residuals(places[-dependence.ROWS :])
-        inflation, self.slow_inflation = dependence.inflation(series, self.slow_inflation, new_rows)
-        self.inflation = float(inflation[0])
+    def price(self, inflation: float, budget: float) -> None:
+        """Set the bets by the reference as it now stands."""
+        self.inflation = inflation
         self.table = rounded(np.log(self.scores) / self.inflation)
         self.table[:, -1] = 1
 
@@ -116,7 +116,7 @@ class ConceptBets:
         """Series that dependence would show in: how surprising each outcome is, and which way."""
         shares = self.shares()
         rank = np.broadcast_to(np.linspace(0, 1, shares.shape[1]), shares.shape)
-        tables = np.stack([shares, rank, np.square(rank - 0.5)][: 2 + (shares.shape[1] > 3)])
+        tables = np.stack([shares, rank, np.square(rank - 0.5)])
         tables = tables - (tables * shares).sum(axis=2, keepdims=True)
         series: Array = tables.reshape(len(tables), -1).take(places >> BAND_BITS, axis=1)[None]
         return series

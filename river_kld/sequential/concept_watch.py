@@ -53,7 +53,7 @@ class ConceptWatch(Watch):
         varies = (columns[FEATURES, :n_fitted] != columns[FEATURES, :1]).any(axis=1)
         features = np.flatnonzero(varies & ~is_counter(columns[FEATURES]))
         numeric = self.target == "numeric" or (self.target == "auto" and is_numeric(columns[LABEL]))
-        self.bets = ConceptBets.fit(columns, n_fitted, features, numeric, self.slow_inflation)
+        self.bets = ConceptBets.fit(columns, n_fitted, features, numeric)
         self.fitted_width = self.history.width
         self._learn_from(columns, len(rows) - n_fitted)
         return len(rows) - n_fitted
@@ -64,8 +64,8 @@ class ConceptWatch(Watch):
     def _learn_from(self, columns: Array, new_rows: int) -> None:
         assert self.bets
         bets = self.bets
-        bets.learn(columns, new_rows, self.budget)
-        self.slow_inflation = bets.slow_inflation
+        [inflation] = self._inflation(bets.count(columns, new_rows), np.arange(1)).tolist()
+        bets.price(inflation, self.budget)
         lanes = self._lanes
         self._set_bets(bets.weights, (bets.table[:, lanes] - bets.cost[0, lanes]).T)
 

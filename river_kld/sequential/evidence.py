@@ -19,7 +19,7 @@ _BLOCK_LIMIT = np.float32(40)  # Keeps wealth within the range of a float32.
 
 def rounded(nats: Array) -> Array:
     exact: Array = (np.rint(nats * UNIT) / UNIT).astype(np.float32)
-    return exact
+    return exact[:]  # River's memory count takes an array twice, but a view once.
 
 
 def moments(scores: Array, shares: Array) -> tuple[Array, Array]:

@@ -32,9 +32,9 @@ class Singles:
     never_repeats: Array
 
     @classmethod
-    def fit(cls, features: Array) -> Self:
-        older = features[:, : features.shape[1] // 2]
-        unpooled = np.flatnonzero((older != MISSING).mean(axis=1) >= _RARE)
+    def fit(cls, features: Array, present: Array) -> Self:
+        """Which features are rare is decided on the older half of the rows."""
+        unpooled = np.flatnonzero(present[:, : features.shape[1] // 2].mean(axis=1) >= _RARE)
         columns = unpooled[~is_counter(features[unpooled])]
         view = cls(columns, unpooled, Bins(np.empty(0)), np.empty(0))
         values = view.values(features)
@@ -111,6 +111,7 @@ class Pairs:
 def with_early_zeros(features: Array) -> Array:
     """Fill in the zeros that a one-hot encoder leaves out until it first sees a category."""
     missing = features == MISSING
-    arrives = missing[:, 0] & ~(missing[:, 1:] > missing[:, :-1]).any(axis=1) & ~missing[:, -1]
+    arrives = missing[:, 0] & ~(missing[:, 1:] > missing[:, :-1]).any(axis=1)
+    arrives &= (features == 0).any(axis=1)
     is_flag = (missing | (features == 0) | (features == 1)).all(axis=1)
     return np.where(missing & (arrives & is_flag)[:, None], 0.0, features)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..rows.buffer import FEATURES, Row
+from ..rows.codebook import MISSING
 from . import dependence
 from .evidence import onset_of
 from .feature_views import Pairs, Singles, with_early_zeros
@@ -51,40 +52,36 @@ class FeatureWatch(Watch):
     def _fit(self, rows: Array) -> int:
         features = with_early_zeros(rows.T[FEATURES].copy())
         self.fitted_width = self.history.width
-        self.singles = singles = Singles.fit(features)
+        self.singles = singles = Singles.fit(features, rows.T[FEATURES] != MISSING)
         self.single_bets = HistogramBets.over(singles.bins, unordered_extra=1)
-        remembered = np.ones(len(features) + 1)
-        remembered[: len(self.slow_inflation)] = self.slow_inflation[: len(features)]
-        self.single_bets.slow_inflation = remembered[np.append(singles.columns, -1)]
         # The rows that decided which features are rare would understate how often they occur.
         new_rows = len(rows) if len(singles.unpooled) == len(features) else len(rows) // 2
         codes = singles.codes(features, self.STRIDE)
-        self.single_bets.learn(codes, new_rows, self.budget)
+        self.single_bets.count(codes[:, -new_rows:])
         self.pairs = Pairs.fit(codes, self.single_bets.positions())
         self.pair_bets = HistogramBets.over(self.pairs.bins, False) if self.pairs else None
-        self._learn_pairs(codes, new_rows)
+        self._price(codes, new_rows)
         return new_rows
 
     def _learn(self, new_rows: int) -> None:
         assert self.single_bets
         codes = self.codes(self.history.last(max(new_rows, dependence.ROWS)))
-        self.single_bets.learn(codes, new_rows, self.budget)
-        self._learn_pairs(codes, new_rows)
+        self.single_bets.count(codes[:, -new_rows:])
+        self._price(codes, new_rows)
 
-    def _learn_pairs(self, codes: Array, new_rows: int) -> None:
+    def _price(self, codes: Array, new_rows: int) -> None:
         assert self.singles
         assert self.single_bets
-        slow = self.single_bets.slow_inflation
-        self.slow_inflation = np.ones(self.history.width - 2)
-        self.slow_inflation[self.singles.columns] = slow[:-1]
-        weights: Array = self.single_bets.weights.reshape(len(slow), -1).copy()
+        groups = np.append(self.singles.columns + 1, 0)  # The pool comes first in the record.
+        inflation = self._inflation(self.single_bets.series(codes), groups)
+        self.single_bets.price(inflation, self.budget)
+        weights: Array = self.single_bets.weights.reshape(len(groups), -1).copy()
         weights[-1] *= _POOL_WEIGHT
         weights = weights.ravel() / (weights.sum() or 1)
         if self.pairs and self.pair_bets:
-            self.pair_bets.slow_inflation = np.maximum(
-                slow[self.pairs.first], slow[self.pairs.second]
-            )
-            self.pair_bets.learn(self.pairs.codes(codes), new_rows, self.budget)
+            self.pair_bets.count(self.pairs.codes(codes[:, -new_rows:]))
+            higher = np.maximum(inflation[self.pairs.first], inflation[self.pairs.second])
+            self.pair_bets.price(higher, self.budget)
             weights = np.append(weights * (1 - _PAIR_SHARE), self.pair_bets.weights * _PAIR_SHARE)
         self._set_bets(weights)
 

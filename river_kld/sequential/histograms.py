@@ -24,7 +24,6 @@ class HistogramBets:
     ordered: Array
     exists: Array
     with_single_bins: bool
-    slow_inflation: Array
     table: Array = field(default_factory=lambda: np.empty(0))
     weights: Array = field(default_factory=lambda: np.empty(0))
 
@@ -35,7 +34,7 @@ class HistogramBets:
         ordered = np.hstack([bins.ordered(), ~extra])
         exists = np.hstack([bins.bounds()[0] < np.inf, extra])
         counts = np.zeros(ordered.shape, np.int64)
-        return cls(counts, ordered, exists, with_single_bins, np.ones(len(counts)))
+        return cls(counts, ordered, exists, with_single_bins)
 
     def shares(self) -> Array:
         smoothed = self.counts + np.where(self.counts > 0, 0.5, np.where(self.exists, 0.25, 1e-6))
@@ -47,26 +46,26 @@ class HistogramBets:
         positions: Array = alternatives.normal_scores(self.shares() * self.ordered) * self.ordered
         return positions
 
-    def learn(self, codes: Array, new_rows: int, budget: float) -> None:
-        """Add the last `new_rows` of `codes` to the reference, and price the bets anew."""
-        size = self.counts.shape[1]
-        self.counts = self.counts + count_bins(codes[:, -new_rows:], size)
+    def count(self, codes: Array) -> None:
+        """Add rows to the reference."""
+        self.counts = self.counts + count_bins(codes, self.counts.shape[1])
+
+    def series(self, codes: Array) -> Array:
+        """What dependence would show in. Any ranking of the bins will do, categories included."""
+        ranks = alternatives.normal_scores(self.shares()).astype(np.float32)
+        ranked = np.take_along_axis(ranks, codes[:, -dependence.ROWS :], axis=1)
+        return np.stack([ranked, np.abs(ranked)], axis=1)
+
+    def price(self, inflation: Array, budget: float) -> None:
+        """Set the bets by the reference as it now stands."""
         shares, n = self.shares(), self.counts.sum(axis=1, keepdims=True)
         scores = alternatives.shifts_and_spreads(self.positions())
         if self.with_single_bins:
             scores = np.concatenate([scores, alternatives.single_outcomes(shares)], axis=2)
         scores = alternatives.averaging_one(scores, shares)
-        nats = np.log(scores)
-
-        # Any ranking of the bins shows their dependence, so categories are ranked too.
-        ranked = np.take_along_axis(
-            alternatives.normal_scores(shares).astype(np.float32), codes[:, -dependence.ROWS :], 1
-        )
-        series = np.stack([ranked, np.abs(ranked)], axis=1)
-        inflation, self.slow_inflation = dependence.inflation(series, self.slow_inflation, new_rows)
         variance, nats_per_row = moments(scores, shares)
         cost = charge(variance, nats_per_row, n, budget)
-        self.table = rounded(nats / inflation[:, None, None] - cost[:, None, :])
+        self.table = rounded(np.log(scores) / inflation[:, None, None] - cost[:, None, :])
         self.weights = _weights(worth(nats_per_row - cost) * (nats_per_row > 1e-4))
 
     def evidence(self, codes: Array, stride: int) -> Array:
@@ -92,5 +91,5 @@ def _weights(weights: Array) -> Array:
     """Equal shares for the columns, and within each, the most for shifts and spreads."""
     weights[:, :_ORDERED_BETS] *= 8
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
-    shares: Array = weights.ravel() / max(weights.sum(), 1)
+    shares: Array = (weights.ravel() / max(weights.sum(), 1)).astype(np.float32)
     return shares

@@ -181,5 +181,8 @@ def _class_target(labels: Array) -> tuple[Array, Array, Array]:
 
 def _numeric_target(labels: Array) -> tuple[None, Array, Array]:
     """No classes, the target without its outliers, and each row's quartile."""
-    cuts = np.sort(labels)[(np.array([0.01, 0.25, 0.5, 0.75, 0.99]) * len(labels)).astype(int)]
-    return None, labels.clip(cuts[0], cuts[-1])[None], _bin(cuts[1:-1], labels).astype(np.intp)
+    levels = np.array([0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99])
+    lowest, low, *quartiles, high, highest = np.sort(labels)[(levels * len(labels)).astype(int)]
+    reach = 3 * (high - low) or LARGEST
+    clipped = labels.clip(max(lowest, low - reach), min(highest, high + reach))
+    return None, clipped[None], _bin(np.array(quartiles), labels).astype(np.intp)

@@ -26,6 +26,8 @@ def hidden_pair(codes: Array, size: int, residuals: Array) -> tuple[int, int, in
 
     A greedy tree sees nothing of such a pair, as on a checkerboard.
     """
+    if len(codes) < 2:
+        return None
     codes = codes[:_PAIRS_UP_TO]
     levels = np.array([0.25, 0.5, 0.75] if len(codes) <= _FINE_PAIRS_UP_TO else [0.5])
     below = count_bins(codes, size).cumsum(axis=1) / codes.shape[1]

@@ -20,7 +20,7 @@ _LANES = [0, 1]  # The largest shift up, and down.
 class ValueWatch(Watch):
     STRIDE = 32
     SHORT_STRIDE = 4
-    MOST_ROWS = 1024
+    MOST_ROWS = 768
 
     bins: Bins | None = None
     bets: HistogramBets | None = None
@@ -42,15 +42,15 @@ class ValueWatch(Watch):
     def _fit(self, rows: Array) -> int:
         self.bins = Bins.fit(rows.T, LEVELS, max_frequent=4)
         self.bets = HistogramBets.over(self.bins)
-        self.bets.slow_inflation = self.slow_inflation
         self._edges = self.bins.edges[0].tolist()
         self._learn(len(rows))
         return len(rows)
 
     def _learn(self, new_rows: int) -> None:
         assert self.bets
-        self.bets.learn(self._places(self.history.last(self.capacity))[None], new_rows, self.budget)
-        self.slow_inflation = self.bets.slow_inflation
+        codes = self._places(self.history.last(self.capacity))[None]
+        self.bets.count(codes[:, -new_rows:])
+        self.bets.price(self._inflation(self.bets.series(codes), np.arange(1)), self.budget)
         self._set_bets(self.bets.weights, self.bets.table[0].T[_LANES])
 
     def onset(self) -> int:

@@ -11,11 +11,13 @@ import numpy as np
 
 from ..arrays import Array, first_true
 from ..rows.buffer import Buffer
+from . import dependence
 from .evidence import UNIT, compound, cusum
 
 WARM_UP = 128
 WARNING_LEVEL = 0.7  # A warning is this share of the way to the threshold, in log wealth.
 _SUSPICION_LEVEL = 0.55
+_AMPLE_REFERENCE = 4096
 _LONGEST_REVIEW_GAP = 8192
 _LOWEST_ALERT = 2000.0  # Weak bets often hold less than this by chance.
 _LANE_SHARE = 0.1  # Of the budget, for each of the tripwire's two lanes.
@@ -40,7 +42,7 @@ class Watch(ABC):
 
     budget: float
     history: Buffer
-    slow_inflation: Array  # Outlives the concept.
+    record: Array  # Of dependence. It outlives the concept.
     age: int = 0
     stride: int = 0
     reviewed_at: int = 0
@@ -138,6 +140,15 @@ class Watch(ABC):
         if lanes and self.tripwire > self.total:
             return lanes[self.second_lane > self.first_lane]
         return int(self.wealth.argmax())
+
+    def _inflation(self, series: Array, groups: Array) -> Array:
+        """The dependence of series that end at the latest row. `groups` index the record."""
+        known = self.record
+        self.record = dependence.blank_record(max(groups.max() + 1, len(known)), series.shape[1])
+        self.record[: len(known), : known.shape[1]] = known
+        new_rows = self.age - self.reviewed_at
+        inflation, self.record[groups] = dependence.inflation(series, self.record[groups], new_rows)
+        return inflation
 
     def _set_bets(self, weights: Array, lanes: Array | None = None) -> None:
         """Stake each block's share of the budget. `lanes` is the tripwire's evidence by slot."""
@@ -239,5 +250,7 @@ class Watch(ABC):
             self._learn(new_rows)
             self.reference_size += new_rows
         self.reviewed_at = self.age
-        gap = min(max(self.reference_size // 64 * 64, WARM_UP), _LONGEST_REVIEW_GAP)
+        # Double the reference each time, and while it is small, let no row slip out of the buffer.
+        longest = self.capacity if self.reference_size < _AMPLE_REFERENCE else _LONGEST_REVIEW_GAP
+        gap = min(max(self.reference_size // 64 * 64, WARM_UP), longest)
         self.review_at = min(self.age + gap, self._next_fit)
