@@ -86,6 +86,13 @@ def test_keeps_close_to_the_budget_on_autocorrelated_rows(rho, noise):
         assert len(KLD(10_000).update_many(*arguments)) <= 12
 
 
+def test_a_wandering_class_balance_does_not_hide_a_reversal():
+    hidden = lfilter([0.14], [1, -0.99], rng(0).normal(size=12_000))
+    X = rng(1).normal(size=(12_000, 2))
+    y = (X[:, 0] + 0.7 * hidden > 0) ^ (np.arange(12_000) >= 10_000)
+    assert found_once(KLD().update_many(X, y), 10_000, 200)
+
+
 def test_tells_feature_drift_from_concept_drift():
     X = rng(0).normal(size=(8000, 3))
     X[5000:, 1] += 1

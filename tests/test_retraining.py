@@ -77,6 +77,15 @@ def test_recovers_with_any_detector(detector, feed, kind):
     assert abs(first.onset - 1200) <= 30
 
 
+@pytest.mark.parametrize("detector", [ACDDM(), drift.ADWIN(), drift.PageHinkley()], ids=str)
+def test_the_early_errors_of_a_slow_learner_do_not_pass_for_the_onset(detector):
+    rows = [(x, y if row >= 300 else row % 2) for row, (x, y) in enumerate(stream(1900, 1500))]
+    rows[1500:] = [(x, y if row % 3 == 0 else 1 - y) for row, (x, y) in enumerate(rows[1500:])]
+    model = RetrainingClassifier(Tally(), detector)
+    hits(model, rows)
+    assert abs(next(each.onset for each in model.drifts if each.index >= 1500) - 1500) < 30
+
+
 def test_until_an_alarm_it_is_the_model_passed_in():
     inner, rows = naive_bayes.GaussianNB(), stream(1200)
     model = RetrainingClassifier(inner)

@@ -51,11 +51,15 @@ def test_bins_agree_with_a_binary_search(values):
 @pytest.mark.parametrize("rho", [0.5, 0.9])
 def test_inflation_covers_the_long_run_variance_of_an_autoregression(rho):
     series = lfilter([1], [1, -rho], rng(0).normal(size=(50, 1, 2048)))
-    ratio = dependence.inflation(series, dependence.blank_record(50, 1), 2048)[0] / ((1 + rho) / (1 - rho))
+    ratio = dependence.inflation(series, dependence.blank_record(50, 1), 2048)[0] / (
+        (1 + rho) / (1 - rho)
+    )
     assert ratio.min() > 1
     assert np.median(ratio) < 3.5
 
 
 def test_independent_rows_are_not_inflated_even_around_a_small_step():
     series = rng(0).normal(size=(200, 1, 2048)) + 0.3 * (np.arange(2048) > 1900)
-    assert (dependence.inflation(series, dependence.blank_record(200, 1), 2048)[0] == 1).mean() > 0.97
+    assert (
+        dependence.inflation(series, dependence.blank_record(200, 1), 2048)[0] == 1
+    ).mean() > 0.97

@@ -198,12 +198,12 @@ def _learn(model: Any, row: _Row) -> None:
 
 
 def _step_length(errors: Any) -> int:
-    """The length of the tail whose mean differs most significantly from the rest."""
+    """The length of the tail whose errors are most significantly above the rest."""
     if len(errors) < 2:
         return 1
     lengths = np.arange(1, len(errors))
     excess = (errors[:0:-1] - errors.mean()).cumsum()
-    return int(lengths[(np.abs(excess) / np.sqrt(lengths * (len(errors) - lengths))).argmax()])
+    return int(lengths[(excess / np.sqrt(lengths * (len(errors) - lengths))).argmax()])
 
 
 def _takes_weights(model: Any) -> bool:

@@ -39,9 +39,7 @@ class ConceptBets:
     weights: Array = field(default_factory=lambda: np.empty(0))
 
     @classmethod
-    def fit(
-        cls, columns: Array, n_fitted: int, features: Array, numeric: bool
-    ) -> Self:
+    def fit(cls, columns: Array, n_fitted: int, features: Array, numeric: bool) -> Self:
         """Choose the cells on the first rows. `count` must follow, with the rest."""
         model = CellModel.fit(columns[:, :n_fitted].copy(), features, numeric)
         places = model.places(columns)
@@ -99,10 +97,17 @@ class ConceptBets:
 
         n = self.score_sums[:, -1:]
         excess = np.log(np.maximum(self.score_sums[:, :-1] / np.maximum(n, 1), 1)) / self.inflation
-        self.cost = rounded(excess + charge(self.variance, self.nats_per_row, n, budget))
+        self.cost = rounded(excess + charge(self.variance, self.nats_per_row, n, inflation, budget))
         gain = (self.nats_per_row / self.inflation - self.cost) * n / n[0]
         stakes = worth(gain) * self.regions.weights[:, None]
         self.weights = (stakes / stakes.sum()).ravel()
+
+    def everywhere(self, chosen: list[int], inflation: float, budget: float) -> Array:
+        """The evidence by slot of some bets on the whole space, at another inflation."""
+        n = self.score_sums[0, -1]
+        fair = self.scores[:, chosen] / np.maximum(self.score_sums[0, chosen] / n, 1)
+        cost = charge(self.variance[0, chosen], self.nats_per_row[0, chosen], n, inflation, budget)
+        return rounded(np.log(fair) / inflation - cost).T
 
     def _sums(self, located: Array, by_row: Array) -> Array:
         """The sums of `by_row` over the rows of each region."""
@@ -118,8 +123,8 @@ class ConceptBets:
         rank = np.broadcast_to(np.linspace(0, 1, shares.shape[1]), shares.shape)
         tables = np.stack([shares, rank, np.square(rank - 0.5)])
         tables = tables - (tables * shares).sum(axis=2, keepdims=True)
-        series: Array = tables.reshape(len(tables), -1).take(places >> BAND_BITS, axis=1)[None]
-        return series
+        series: Array = tables.reshape(len(tables), -1).take(places >> BAND_BITS, axis=1)
+        return series[:, None]
 
     def _located(self, columns: Array, places: Array) -> Array:
         """Overwrites the last two columns with each row's cell and band."""

@@ -64,10 +64,12 @@ class ConceptWatch(Watch):
     def _learn_from(self, columns: Array, new_rows: int) -> None:
         assert self.bets
         bets = self.bets
-        [inflation] = self._inflation(bets.count(columns, new_rows), np.arange(1)).tolist()
-        bets.price(inflation, self.budget)
-        lanes = self._lanes
-        self._set_bets(bets.weights, (bets.table[:, lanes] - bets.cost[0, lanes]).T)
+        series = bets.count(columns, new_rows)
+        inflations = self._inflation(series, np.arange(len(series)))
+        bets.price(float(inflations.max()), self.budget)
+        # Where the class balance wanders, the overall rate of surprises can still be steady.
+        overall = inflations.max() if bets.model.classes is None else inflations[0]
+        self._set_bets(bets.weights, bets.everywhere(self._lanes, overall, self.budget))
 
     @property
     def _lanes(self) -> list[int]:

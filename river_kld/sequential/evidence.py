@@ -29,13 +29,20 @@ def moments(scores: Array, shares: Array) -> tuple[Array, Array]:
     return variance[..., 0, :], (weights @ (scores * np.log(scores)))[..., 0, :]
 
 
-def charge(variance: Array, nats_per_row: Array, n_reference: Array, budget: float) -> Array:
+def charge(
+    variance: Array,
+    nats_per_row: Array,
+    n_reference: Array,
+    inflation: Array | float,
+    budget: float,
+) -> Array:
     """What each row pays because a score's mean is estimated from `n_reference` rows.
 
     A bet needs about m = log(budget) / nats_per_row rows to raise an alarm. Over those, the error
     in the mean multiplies its expected wealth by about exp(m * variance / 2n) a row.
     """
-    ratio = np.maximum(variance / (2 * nats_per_row + 1e-12), 1)
+    # A long tail of scores matters less once dependence has scaled their evidence down.
+    ratio = 1 + np.maximum(variance / (2 * nats_per_row + 1e-12) - 1, 0) / inflation
     nats: Array = _HORIZON * math.log(budget) * ratio / (n_reference + 1)
     return nats
 

@@ -64,7 +64,7 @@ class HistogramBets:
             scores = np.concatenate([scores, alternatives.single_outcomes(shares)], axis=2)
         scores = alternatives.averaging_one(scores, shares)
         variance, nats_per_row = moments(scores, shares)
-        cost = charge(variance, nats_per_row, n, budget)
+        cost = charge(variance, nats_per_row, n, inflation[:, None], budget)
         self.table = rounded(np.log(scores) / inflation[:, None, None] - cost[:, None, :])
         self.weights = _weights(worth(nats_per_row - cost) * (nats_per_row > 1e-4))
 

@@ -16,7 +16,7 @@ from .evidence import UNIT, compound, cusum
 
 WARM_UP = 128
 WARNING_LEVEL = 0.7  # A warning is this share of the way to the threshold, in log wealth.
-_SUSPICION_LEVEL = 0.55
+_SUSPICION_LEVEL = 0.55  # From here on, a review waits.
 _AMPLE_REFERENCE = 4096
 _LONGEST_REVIEW_GAP = 8192
 _LOWEST_ALERT = 2000.0  # Weak bets often hold less than this by chance.
