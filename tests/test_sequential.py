@@ -37,7 +37,8 @@ def test_wealth_is_the_sum_over_all_starting_blocks(seed):
 @given(st.lists(st.integers(-9, 9), min_size=1), st.integers(0, 9))
 def test_cusum_follows_pages_recursion(gains, level):
     levels = evidence.cusum([level], np.array([gains]))[0].tolist()
-    assert levels == [level := max(level + gain, 0) for gain in gains]
+    expected = [level := max(level + gain, 0) for gain in gains]
+    assert levels == expected
 
 
 @given(st.lists(st.sampled_from([-1e300, -1e150, -2, 0, 0.5, 7, 1e150, 1.5e300]), min_size=8))

@@ -1,0 +1,1 @@
+"""Measurements. Run one from the top of the repository: `python -m benchmarks.speed`."""

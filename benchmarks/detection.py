@@ -1,0 +1,195 @@
+"""Delay and false alarms of KLD and of every River detector."""
+
+import random
+
+import numpy as np
+from river import datasets as river_datasets
+from river import drift, naive_bayes, tree
+from river.drift import datasets as annotated
+
+from river_kld import KLD, datasets, evaluate, plot
+
+from .common import (
+    BINARY,
+    REAL_VALUED,
+    geometric_mean,
+    in_parallel,
+    options,
+    save,
+    show,
+    total,
+)
+
+PEERS = REAL_VALUED | BINARY
+LEARNERS = {"tree": tree.HoeffdingTreeClassifier(), "bayes": naive_bayes.GaussianNB()}
+CONCEPTS = ["sine", "sea", "hyperplane", "checkerboard", "local", "rare", "wide", "blobs"]
+FEATURES = ["mean_shift", "spread", "correlation", "one_of_thirty", "stuck_sensor"]
+STEPS = [(0.01, 0.05), (0.05, 0.15), (0.1, 0.2), (0.1, 0.4), (0.3, 0.4), (0.2, 0.8)]
+ALLOWANCE = 1e-4  # False alarms a row that a peer may raise: ten times KLD's budget.
+
+
+def resampled(name, length, seed):
+    """Real rows in random order. Every other concept relabels the top fifth of one feature."""
+    rows, rng = list(getattr(river_datasets, name)()), random.Random(seed)
+    classes, drawn = sorted({y for _, y in rows}), []
+    cuts = {key: np.quantile([x[key] for x, _ in rows], 0.8) for key in rows[0][0]}
+    usable = [k for k in cuts if abs(np.mean([x[k] > cuts[k] for x, _ in rows]) - 0.2) < 0.05]
+    for concept in range(5):
+        key = rng.choice(usable)
+        for x, y in rng.choices(rows, k=length):
+            is_moved = concept % 2 and x[key] > cuts[key]
+            drawn.append((x, classes[classes.index(y) - 1] if is_moved else y))
+    return drawn
+
+
+def peer_scores(feeds, changes, n_rows, tolerance, peers):
+    """Each peer's score. It restarts at the end of each change's window, as its learner does."""
+    restarts, scores = {change + tolerance for change in changes}, {}
+    for feed, columns in feeds.items():
+        for name, peer in peers.items():
+            alarms, live = [], [peer.clone() for _ in columns]
+            for row, values in enumerate(zip(*columns)):
+                if row in restarts:
+                    live = [peer.clone() for _ in columns]
+                for detector, value in zip(live, values):
+                    detector.update(not value if name == "FHDDM" else value)
+                if any(detector.drift_detected for detector in live):
+                    alarms.append(row)
+            scores[f"{name} on {feed}"] = evaluate.score(alarms, changes, n_rows, tolerance)
+    return scores
+
+
+def errors_of(learner, rows, restarts):
+    model, errors = learner.clone(), []
+    for row, (x, y) in enumerate(rows):
+        model = learner.clone() if row in restarts else model
+        errors.append(model.predict_one(x) != y)
+        model.learn_one(x, y)
+    return errors
+
+
+def one_run(name, length, seed):
+    tolerance, changes = length // 4, list(range(length, 5 * length, length))
+    is_synthetic = name in datasets.FAMILIES
+    rows = (
+        list(datasets.Synthetic(name, length, seed=seed))
+        if is_synthetic
+        else resampled(name, length, seed)
+    )
+    X, y = map(list, zip(*rows))
+    if name in FEATURES:
+        columns = np.array([list(x.values()) for x in X]).T
+        feeds, peers = {"x": columns.tolist(), "|x|": np.abs(columns).tolist()}, REAL_VALUED
+    else:
+        restarts = {change + tolerance for change in changes}
+        feeds = {key: [errors_of(learner, rows, restarts)] for key, learner in LEARNERS.items()}
+        peers = PEERS
+    scores = peer_scores(feeds, changes, len(rows), tolerance, peers)
+    return scores | {"KLD": evaluate.score(KLD().update_many(X, y), changes, len(rows), tolerance)}
+
+
+def delay(score, tolerance):
+    """The mean, with a miss counted as the whole tolerance."""
+    return (score.total_delay + score.missed * tolerance) / (score.found + score.missed)
+
+
+def against_best(name, runs, tolerance):
+    scores = {key: total(run[key] for run in runs) for key in runs[0]}
+    ours = scores.pop("KLD")
+    allowed = max(ALLOWANCE, min(score.false_alarm_rate for score in scores.values()))
+    peer = min(
+        (k for k in scores if scores[k].false_alarm_rate <= allowed),
+        key=lambda k: delay(scores[k], tolerance),
+    )
+    line = {"stream": name}
+    for key, score in (("KLD", ours), ("peer", scores[peer])):
+        line |= {"best peer": peer} if key == "peer" else {}
+        line[f"{key} found"] = f"{score.found}/{score.found + score.missed}"
+        line |= {f"{key} false": score.false_alarms, f"{key} delay": delay(score, tolerance)}
+    is_blind = scores[peer].found < scores[peer].missed
+    return line | {"times sooner": None if is_blind else line["peer delay"] / line["KLD delay"]}
+
+
+def show_against_best(title, lines):
+    show(title, lines)
+    ratios = [line["times sooner"] for line in lines if line["times sooner"]]
+    print(f"Geometric mean, where the peer finds half or more: {geometric_mean(ratios):.2f}")
+
+
+def error_step(step, seeds):
+    detectors = {"KLD": KLD()} | PEERS
+    stream = datasets.ErrorBits(step)
+    table = evaluate.compare(detectors, stream, seeds, tolerance=2500, progress=False)
+    return {result.detector: result.score for result in table.results}
+
+
+def at_threshold(detector, seeds):
+    stream = datasets.ErrorBits([0.1, 0.2] * 3)
+    return (
+        evaluate.compare([detector], stream, seeds, tolerance=2500, progress=False).results[0].score
+    )
+
+
+def matched_rates(seeds, folder):
+    sweeps = {
+        "KLD": [KLD(every) for every in (1e3, 1e4, 1e5, 1e6)],
+        "ADWIN": [drift.ADWIN(delta) for delta in (0.9, 0.5, 0.1, 0.002)],
+        "PageHinkley": [drift.PageHinkley(threshold=level) for level in (10, 15, 25, 50)],
+    }
+    jobs = [(name, detector, seeds) for name, sweep in sweeps.items() for detector in sweep]
+    scores = in_parallel(at_threshold, [job[1:] for job in jobs])
+    settings = {"KLD": "false_alarm_every", "ADWIN": "delta", "PageHinkley": "threshold"}
+    lines = [
+        {"detector": f"{name}({getattr(detector, settings[name]):g})", "missed": score.missed}
+        | {"false per 100,000": 1e5 * score.false_alarm_rate, "delay": score.mean_delay}
+        for (name, detector, _), score in zip(jobs, scores)
+    ]
+    show("Error rates of 0.1 and 0.2 in turn, as thresholds vary", lines)
+    curves = {name: scores[4 * i : 4 * i + 4] for i, name in enumerate(sweeps)}
+    save(plot.tradeoff(curves).figure, folder, "tradeoff")
+
+
+def annotated_series():
+    """River's short annotated series. A change is a row that most annotators put within 5 rows."""
+    streams = {}
+    for name in annotated.__all__:
+        if isinstance(dataset := getattr(annotated, name), type):
+            series = dataset()
+            marks = list(series.annotations.values())
+            changes = []
+            for row in sorted({row for rows in marks for row in rows}):
+                votes = sum(any(abs(row - other) <= 5 for other in rows) for rows in marks)
+                if votes > len(marks) / 2 and (not changes or row > changes[-1] + 10):
+                    changes.append(row)
+            streams[name] = ([(x, None) for _, x in series], changes)
+    detectors = {"KLD": KLD(), "KSWIN": drift.KSWIN(seed=1)} | REAL_VALUED
+    results = evaluate.compare(detectors, streams, tolerance=30, progress=False).results
+    scores = {name: total(r.score for r in results if r.detector == name) for name in detectors}
+    columns = ("found", "missed", "false_alarms", "f1")
+    lines = [{"detector": name} | {c: getattr(s, c) for c in columns} for name, s in scores.items()]
+    show(f"River's {len(streams)} annotated series, within 30 rows", lines)
+
+
+def main():
+    run = options(__doc__)
+    length, seeds = (1000, [1]) if run.quick else (10_007, [1, 2, 3])
+    real = ["Bananas", "ImageSegments"]
+    for title, names in (("P(y given x)", CONCEPTS + real), ("P(x)", FEATURES)):
+        names = names[:: len(names) - 1] if run.quick else names
+        runs = in_parallel(one_run, [(name, length, seed) for name in names for seed in seeds])
+        by_name = {name: runs[i * len(seeds) :][: len(seeds)] for i, name in enumerate(names)}
+        show_against_best(title, [against_best(*item, length // 4) for item in by_name.items()])
+
+    steps, repeats = (STEPS[-1:], [1]) if run.quick else (STEPS, range(20))
+    runs = in_parallel(error_step, [(step, repeats) for step in steps])
+    lines = [
+        against_best(f"{a} to {b}", [scores], 2500) | {"ADWIN delay": delay(scores["ADWIN"], 2500)}
+        for (a, b), scores in zip(steps, runs)
+    ]
+    show_against_best("Steps in an error rate", lines)
+    matched_rates([1] if run.quick else range(20), run.out)
+    annotated_series()
+
+
+if __name__ == "__main__":
+    main()
