@@ -4,6 +4,8 @@ import pickle
 import numpy as np
 import pytest
 from helpers import dicts, reversal, rng
+from hypothesis import given
+from hypothesis import strategies as st
 from river import (
     base,
     checks,
@@ -99,6 +101,15 @@ def test_false_alarms_cost_no_accuracy():
     model = RetrainingClassifier(naive_bayes.GaussianNB(), timer)
     assert hits(model, rows).mean() > hits(naive_bayes.GaussianNB(), rows).mean() - 0.003
     assert len(model.drifts) >= 9
+
+
+@given(st.integers(0, 1000))
+def test_luck_knocks_no_model_out_of_a_race(seed):
+    equals = race.Race(list("abcd"), [0, 1, 2, 3])
+    for losses in (rng(seed).random((1000, 4)) < 0.1).astype(float).tolist():
+        equals.score(losses)
+        equals.drop_losers()
+    assert equals.lanes == [0, 1, 2, 3]
 
 
 def test_a_concept_that_returns_is_recognised_at_once():

@@ -133,9 +133,8 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
             _learn(model, self._buffer[-1 - int(turn * _GOLDEN % 1 * known)])
 
     def _end(self, race: Race) -> None:
-        if (
-            race.lanes[race.leader] == RECALLED
-        ):  # The winner supersedes the model it was copied from.
+        self.model = race.models[race.survivor]
+        if race.lanes[race.survivor] == RECALLED:  # It supersedes the model it was copied from.
             del self._stored[self._recalled]
         self._race = None
 
