@@ -215,7 +215,9 @@ def hosts(length):
 
 def fixed_costs():
     code = "import time, river.drift; t = time.time(); import river_kld; print(time.time() - t)"
-    import_time = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3))
+    import_time = min(
+        float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3)
+    )
     used = in_batches(KLD, [table(10_000)])
     works = {
         "KLD()": KLD,

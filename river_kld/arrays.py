@@ -1,5 +1,6 @@
 """The array type, and the conversion of a user's one-dimensional data to it."""
 
+import itertools
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -42,10 +43,13 @@ def first_true(flags: Array) -> int | None:
 
 def inner(a: Array, b: Array) -> Array:
     """`a @ b.T`, in pieces too small for BLAS to start threads, which would spin for longer."""
-    step = max(_SINGLE_THREADED // max(len(a) * len(b), 1), 16)
-    starts = range(0, a.shape[1], step)
-    products = (a[:, start : start + step] @ b[:, start : start + step].T for start in starts)
-    return sum(products, np.zeros((len(a), len(b))))
+    width = max(_SINGLE_THREADED // max(len(a) * len(b), 1), 128)
+    height = max(_SINGLE_THREADED // max(len(b) * width, 1), 1)
+    product = np.zeros((len(a), len(b)))
+    for top, left in itertools.product(range(0, len(a), height), range(0, a.shape[1], width)):
+        rows, columns = slice(top, top + height), slice(left, left + width)
+        product[rows] += a[rows, columns] @ b[:, columns].T
+    return product
 
 
 def type_name(value: object) -> str:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from .datasets import Change
 from .evaluate import Score, Trace
 from .evaluate.scores import rows_of, span
-from .report import Drift
+from .report import Drift, feature_text, outcome_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,7 +52,7 @@ def explanation(drift: Drift, ax: Axes | None = None) -> Axes:
         left = ax.inset_axes((0.08, 0.05, 0.25, 0.85))
         names, shares = zip(*list(drift.features.items())[:8])
         left.barh(range(len(names)), shares, height=0.6, color=_BLUE)
-        _name_rows(left, names)
+        _name_rows(left, [feature_text(name) for name in names])
         left.set(xlim=(0, 1), xlabel="share of the change")
     if drift.regions:
         right = ax.inset_axes((0.66 if drift.features else 0.3, 0.05, 0.33, 0.85))
@@ -63,8 +63,10 @@ def explanation(drift: Drift, ax: Axes | None = None) -> Axes:
             bars = right.barh(rows, values, height=0.34, color=colour, label=period)
             sizes = [f"n={getattr(region, f'n_{period}'):,}" for region in drift.regions]
             right.bar_label(bars, sizes, padding=2, fontsize="x-small")
-        wheres = [textwrap.fill(region.where, 28) for region in drift.regions]
-        _name_rows(right, [f"{where}\n({outcome})" for where, outcome in zip(wheres, risen)])
+        wheres = [region.where.replace(" and ", "\nand ") for region in drift.regions]
+        if drift.kind == "concept":
+            wheres = [f"{where}:\n{outcome_text(each)}" for where, each in zip(wheres, risen)]
+        _name_rows(right, wheres)
         right.set(xlim=(0, 1.25), xticks=[0, 0.5, 1], xlabel="share of rows")
         right.legend(loc="lower left", bbox_to_anchor=(0, 0.97), ncols=2, frameon=False)
     return ax

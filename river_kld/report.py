@@ -93,7 +93,7 @@ class Drift:
         went = f"went from {_share(region.before[risen])} to {_share(region.after[risen])}"
         if self.kind != "concept":
             return f"the share of rows where {region.where} {went}"
-        change = f"P({risen if isinstance(risen, str) else f'y = {risen}'}) {went}"
+        change = f"{outcome_text(risen)} {went}"
         if region.where != EVERYWHERE:
             return f"where {region.where}, {change}"
         return f"only the class balance moved, {change}" if self.balance_only else change
@@ -111,6 +111,14 @@ class Drift:
     def _from_fields(cls, values: dict[str, Any]) -> Self:
         regions: dict[str, Any] = {"regions": tuple(Region(**each) for each in values["regions"])}
         return cls(**values | regions)
+
+
+def feature_text(name: Hashable) -> str:
+    return name if isinstance(name, str) else f"x[{name!r}]"
+
+
+def outcome_text(outcome: Hashable) -> str:
+    return f"P({outcome})" if isinstance(outcome, str) else f"P(y = {outcome})"
 
 
 def _share(value: float) -> str:

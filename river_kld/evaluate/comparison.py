@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import narwhals.stable.v2 as nw
-from river import drift, tree
+from river import drift
 from river.datasets.base import REG
 
 from .. import parameters
@@ -159,6 +159,8 @@ def _model_for(stream: Any, model: Any, needs_errors: bool) -> Any:
         return None
     if model is not None or not needs_errors:
         return model
+    from river import tree  # Slow to import.
+
     is_regression = getattr(stream, "task", None) == REG or (isinstance(y, float) and y % 1 != 0)
     return tree.HoeffdingTreeRegressor() if is_regression else tree.HoeffdingTreeClassifier()
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..report import Drift, Kind, Region
+from ..report import Drift, Kind, Region, feature_text
 from ..rows.buffer import LABEL, POSITION
 from ..rows.codebook import Codebook
 from ..rows.layout import Layout
@@ -43,9 +43,8 @@ class _Change(NamedTuple):
         conditions = []
         for column in dict.fromkeys(columns):
             name = self.layout.name_of(column)
-            text = name if isinstance(name, str) else f"x[{name!r}]"
             category_of = functools.partial(self.codebook.category_of, name)
-            conditions += on_feature(text, self.rows, column, self.onset, category_of)
+            conditions += on_feature(feature_text(name), self.rows, column, self.onset, category_of)
         return conditions
 
 
@@ -69,7 +68,7 @@ def explain(watch: Watch, index: int, layout: Layout, codebook: Codebook) -> Dri
 
 
 def _share_regions(change: _Change, conditions: list[Condition]) -> tuple[Region, ...]:
-    tally = tally_of_rows(change.onset)
+    tally = tally_of_rows(change.onset, len(change.rows))
     found = Search(conditions, len(change.rows), tally).best(with_whole=False)
     return tuple(as_region(each, tally, _INSIDE_OUTSIDE) for each in found)
 

@@ -14,8 +14,9 @@ _MOST_REGIONS = 3
 _BEAM = 3  # How many of the best single conditions are tried with a second.
 _NATS_PER_CONDITION = 4.5  # About the log of the number of candidates: what the best gets by luck.
 
-# Takes (region, row) members, and returns (before or after, region, outcome) counts.
-Tally = Callable[[Array], Array]
+# Takes (region, row) members and the rows to look among, and returns counts by period (before or
+# after), region and outcome.
+Tally = Callable[[Array, Array], Array]
 
 
 class Found(NamedTuple):
@@ -30,19 +31,20 @@ def tally_of(outcomes: Array, onset: int) -> Tally:
     """Counts the outcomes inside a region."""
     one_hot = (outcomes == np.arange(outcomes.max() + 1)[:, None]).astype(np.float32)
 
-    def tally(members: Array) -> Array:
-        inside, periods = members.astype(np.float32), (slice(onset), slice(onset, None))
-        return np.stack([inner(inside[:, rows], one_hot[:, rows]) for rows in periods])
+    def tally(members: Array, among: Array) -> Array:
+        counted, periods = one_hot * among, (slice(onset), slice(onset, None))
+        return np.stack([inner(members[:, rows], counted[:, rows]) for rows in periods])
 
     return tally
 
 
-def tally_of_rows(onset: int) -> Tally:
+def tally_of_rows(onset: int, n_rows: int) -> Tally:
     """Counts the rows inside and outside a region."""
+    tally_inside = tally_of(np.zeros(n_rows, int), onset)
 
-    def tally(members: Array) -> Array:
-        inside = np.stack([members[:, :onset].sum(axis=1), members[:, onset:].sum(axis=1)])
-        return np.stack([inside, [[onset], [members.shape[1] - onset]] - inside], axis=2)
+    def tally(members: Array, among: Array) -> Array:
+        inside = tally_inside(members, among)
+        return np.concatenate([inside, [[[onset]], [[n_rows - onset]]] - inside], axis=2)
 
     return tally
 
@@ -52,28 +54,26 @@ class Search:
 
     def __init__(self, conditions: list[Condition], n_rows: int, *tallies: Tally) -> None:
         self._conditions, self._tallies = conditions, tallies
-        self._members = np.array([each.rows for each in conditions], bool).reshape(-1, n_rows)
+        self._members = np.array([each.rows for each in conditions], "f4").reshape(-1, n_rows)
+        self._columns = np.array([each.column for each in conditions])
         self.whole = self.judged((), np.ones(n_rows, bool))
 
     def judged(self, conditions: tuple[Condition, ...], rows: Array) -> Found:
-        return Found(conditions, rows, float(self._merits(rows[None], len(conditions))[0]))
+        return Found(conditions, rows, float(self._merits(rows[None], rows, len(conditions))[0]))
 
-    def _merits(self, members: Array, length: int) -> Array:
-        nats = np.max([_nats(tally(members)) for tally in self._tallies], axis=0)
+    def _merits(self, members: Array, among: Array, length: int) -> Array:
+        nats = np.max([_nats(tally(members, among)) for tally in self._tallies], axis=0)
         merits: Array = nats.round(6) - _NATS_PER_CONDITION * length
         return merits
 
     def narrowed(self, found: Found, count: int) -> list[Found]:
         """The best regions with one more condition, on a feature that has none yet."""
-        members = self._members & found.rows
-        merits = self._merits(members, len(found.conditions) + 1)
-        used = {each.column for each in found.conditions}
-        merits[[each.column in used for each in self._conditions]] = -np.inf
-        return [
-            Found((*found.conditions, self._conditions[i]), members[i], float(merits[i]))
-            for i in np.argsort(-merits, kind="stable")[:count].tolist()
-            if merits[i] > -np.inf
-        ]
+        merits = self._merits(self._members, found.rows, len(found.conditions) + 1)
+        for used in found.conditions:
+            merits[self._columns == used.column] = -np.inf
+        best = np.argsort(-merits, kind="stable")[:count].tolist()
+        added = [(self._conditions[i], float(merits[i])) for i in best if merits[i] > -np.inf]
+        return [Found((*found.conditions, new), found.rows & new.rows, m) for new, m in added]
 
     def best(self, with_whole: bool) -> list[Found]:
         """Up to three regions of at most two conditions. Later ones barely overlap earlier ones."""
@@ -93,7 +93,8 @@ class Search:
         start = self.judged(found.conditions, found.rows)
         firsts = self.narrowed(start, _BEAM)
         # Neither half of a checkerboard shows anything until it is cut again.
-        halves = [each for each in self._conditions if abs(each.rows.mean() - 0.5) < 0.05][:4]
+        is_half = np.abs(self._members.mean(axis=1) - 0.5) < 0.05
+        halves = [self._conditions[i] for i in np.flatnonzero(is_half)[:2].tolist()]
         firsts += [self.judged((half,), half.rows) for half in halves if not found.conditions]
         seconds = [second for first in firsts for second in self.narrowed(first, 1)]
         parts = [part for part in firsts + seconds if part.merit > -np.inf]
@@ -102,7 +103,7 @@ class Search:
 
 
 def as_region(found: Found, tally: Tally, names: list[Hashable]) -> Region:
-    counts = tally(found.rows[None])[:, 0]
+    counts = tally(found.rows[None], found.rows)[:, 0]
     before, after = (dict(zip(names, (each / each.sum()).tolist())) for each in counts)
     where = " and ".join(each.text for each in found.conditions) or EVERYWHERE
     return Region(where, before, after, *map(int, counts.sum(axis=1)))

@@ -95,9 +95,10 @@ class Batch:
         if not isinstance(labels, np.ndarray) or labels.dtype.kind not in "biuf":
             return _encode_each(labels, codebook.label, rows.start)
         codes = number_codes(labels) + 0.0  # As a label, -0.0 is 0.0.
-        if not codebook.names_no_more_numbers and not all(
-            code == MISSING or code in codebook.labels for code in np.unique(codes).tolist()
-        ):
+        if codebook.names_no_more_numbers:
+            return codes
+        distinct = set((np.unique(codes) if len(codes) > 200 else codes).tolist()) - {MISSING}
+        if not distinct <= codebook.labels.keys():
             firsts = np.sort(np.unique(codes, return_index=True)[1])
             for row in firsts.tolist():
                 _at_row(rows.start + row, codebook.label, labels[row])

@@ -12,10 +12,11 @@ from ..checkpoint import from_plain, to_plain
 from ..detector import Detector
 from ..report import Drift
 from .batches import Batch, Slice, as_mapping, single_value
-from .buffer import Row, with_labels
+from .buffer import FEATURES, LABEL, Row, with_labels
 from .codebook import LARGEST, MISSING, PLAIN_NUMBERS, Codebook
 from .layout import Layout
 
+_FEW_ROWS = 40  # Up to here, single updates cost less than setting up for arrays.
 _BUILT_IN = (float, int)
 
 
@@ -150,9 +151,19 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
             }
             self._place_and_add(present, float(labels[0]))
             drifts += self._new_drift()
+        add = self._add_many if len(rows) > _FEW_ROWS else self._add_first
         while self._rows - first < len(rows) and self._layout is layout:
-            drifts += self._add_many(rows[self._rows - first :])
+            drifts += add(rows[self._rows - first :])
         return self._rows - first
+
+    def _add_first(self, rows: Array) -> list[Drift]:
+        row = rows[0].tolist()
+        self._rows += 1
+        if self._takes_values:
+            self._add_value(row[0])
+        else:
+            self._add_row(tuple(row[FEATURES]), row[LABEL])
+        return self._new_drift()
 
     def _save(self) -> dict[str, Any]:
         return super()._save() | {

@@ -29,6 +29,7 @@ class Bins:
         plain_edges[:, 1:-1] = ordered[:, ranks]
         lag = _frequent_count(ordered.shape[1]) - 1
         is_lumpy = (ordered[:, lag:] == ordered[:, :-lag]).any(axis=1)
+        is_lumpy &= max_frequent > 0
         is_lumpy |= (ordered[:, 0] < -LARGEST) | (ordered[:, -1] >= LARGEST)
         if not is_lumpy.any():
             return cls(plain_edges)

@@ -111,7 +111,7 @@ class ConceptBets:
 
     def _sums(self, located: Array, by_row: Array) -> Array:
         """The sums of `by_row` over the rows of each region."""
-        step, sums = self.rows_at_once(1), np.zeros((len(self.regions.weights), by_row.shape[1]))
+        step, sums = self.rows_at_once(128), np.zeros((len(self.regions.weights), by_row.shape[1]))
         for start in range(0, len(by_row), step):
             members = self.regions.members(located[:, start : start + step])
             sums += inner(members, by_row[start : start + step].T)

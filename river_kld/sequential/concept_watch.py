@@ -67,8 +67,10 @@ class ConceptWatch(Watch):
         series = bets.count(columns, new_rows)
         inflations = self._inflation(series, np.arange(len(series)))
         bets.price(float(inflations.max()), self.budget)
-        # Where the class balance wanders, the overall rate of surprises can still be steady.
-        overall = inflations.max() if bets.model.classes is None else inflations[0]
+        # Where the class balance wanders, the overall rate of surprises is steadier, though less
+        # steady than it looks over a few rows.
+        steadiest = inflations.max() if bets.model.classes is None else inflations[0]
+        overall = float(np.sqrt(steadiest * inflations.max()))
         self._set_bets(bets.weights, bets.everywhere(self._lanes, overall, self.budget))
 
     @property

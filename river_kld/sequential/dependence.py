@@ -80,7 +80,8 @@ def _chunk_sums(series: Array, size: int) -> Array:
 
 def _with_steps(record: Array, series: Array, variance: Array) -> Array:
     """Steps between consecutive chunks average 1 on independent rows, and barely see a trend."""
-    record = record * np.exp(-series.shape[-1] / _MEMORY)
+    record = record.copy()
+    record *= np.exp(-series.shape[-1] / _MEMORY)
     # Longer chunks step further, so each size is also allowed what the one before it shows.
     usual = np.ones(variance.shape)
     sums, size = series, 1
