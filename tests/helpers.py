@@ -1,4 +1,5 @@
 import numpy as np
+from river import base
 
 rng = np.random.default_rng
 
@@ -38,3 +39,20 @@ def state(detector):
 
 def found_once(drifts, at, within):
     return len(drifts) == 1 and at <= drifts[0].index < at + within
+
+
+class Tally(base.Classifier):
+    """Predicts the commonest label on each side of a = 0.5, and has no probabilities."""
+
+    calls = 0
+
+    def __init__(self):
+        self.votes, self.weights = [0, 0], []
+
+    def learn_one(self, x, y, w=1):
+        Tally.calls += 1
+        self.votes[x["a"] > 0.5] += w * (2 * y - 1)
+        self.weights = [*self.weights[-9:], w]
+
+    def predict_one(self, x):
+        return int(self.votes[x["a"] > 0.5] > 0)

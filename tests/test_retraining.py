@@ -3,11 +3,10 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import dicts, reversal, rng
+from helpers import Tally, dicts, reversal, rng
 from hypothesis import given
 from hypothesis import strategies as st
 from river import (
-    base,
     checks,
     drift,
     evaluate,
@@ -33,23 +32,6 @@ def hits(model, rows):
         right.append(model.predict_one(x) == y)
         model.learn_one(x, y)
     return np.array(right)
-
-
-class Tally(base.Classifier):
-    """Predicts the commonest label on each side of a = 0.5, and has no probabilities."""
-
-    calls = 0
-
-    def __init__(self):
-        self.votes, self.weights = [0, 0], []
-
-    def learn_one(self, x, y, w=1):
-        Tally.calls += 1
-        self.votes[x["a"] > 0.5] += w * (2 * y - 1)
-        self.weights = [*self.weights[-9:], w]
-
-    def predict_one(self, x):
-        return int(self.votes[x["a"] > 0.5] > 0)
 
 
 @pytest.mark.parametrize("make", [RetrainingClassifier, RetrainingRegressor])

@@ -1,0 +1,119 @@
+"""Stored detectors and wrappers go on where they stopped.
+
+The files in `checkpoints/` were written by earlier releases, and must never be written again.
+`python tests/test_checkpoints.py` adds the missing ones for the current format.
+"""
+
+import io
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import Tally, dicts, error_step, reversal, state
+
+import river_kld
+from river_kld import ACDDM, EDDM, KLD, ClassicKLD, Monitor, RetrainingClassifier
+from river_kld.checkpoint import FORMAT
+
+FOLDER = Path(__file__).with_name("checkpoints")
+N, FIRST, STORED_AT, SECOND = 1200, 400, 703, 900
+
+
+def rows():
+    X, y = reversal(N, FIRST, n_features=2)
+    y[SECOND:] ^= 1
+    extras = ({"shop": "abc"[row % 3], "note": None} for row in range(N))
+    return [(x | extra, label) for x, extra, label in zip(dicts(X), extras, y.tolist())]
+
+
+def bits():
+    errors = error_step(N, FIRST, 0.15, 0.9)
+    errors[FIRST + 40 : SECOND] = error_step(N, N, 0.15, seed=1)[FIRST + 40 : SECOND]
+    return [(error,) for error in errors.tolist()]
+
+
+CASES = {
+    "eddm": (lambda: EDDM(warm_start=10, beta=0.8), bits),
+    "acddm": (lambda: ACDDM(warm_start=50, alpha=0.7), bits),
+    "kld_value": (lambda: KLD(50_000, mode="up"), bits),
+    "kld_rows": (lambda: KLD(watch="both", ignore=["id"]), rows),
+    "classic": (lambda: ClassicKLD(50, bins=2, mode="up", history=20), rows),
+    "monitor": (lambda: Monitor(KLD(watch="concept")), rows),
+    "wrapper": (lambda: RetrainingClassifier(Tally()), rows),
+}
+
+
+def feed(subject, samples):
+    """What a user can see after each sample."""
+    detector, seen = getattr(subject, "detector", subject), []
+    for sample in samples:
+        predicted = subject.predict_one(sample[0]) if hasattr(subject, "predict_one") else None
+        (subject.update if subject is detector else subject.learn_one)(*sample)
+        seen.append((detector.last_drift, detector.statistic, detector.warning_detected, predicted))
+    return seen
+
+
+def stopped_at(name, row):
+    make, samples = CASES[name]
+    feed(subject := make(), samples()[:row])
+    return subject
+
+
+class PublicOnly(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert module == "helpers" or name in river_kld.__all__ or name == "bytearray", name
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("row", [0, 60, 128, FIRST + 3, STORED_AT])
+def test_resumes_exactly_from_plain_data(name, row):
+    original, rest = stopped_at(name, row), CASES[name][1]()[row:]
+    restored = PublicOnly(io.BytesIO(pickle.dumps(original))).load()
+    assert feed(restored, rest) == feed(original, rest)
+
+
+def test_resumes_in_another_process_under_another_hash_seed():
+    subjects = {name: stopped_at(name, STORED_AT) for name in CASES}
+    assert subjects["wrapper"].is_racing
+    code = (
+        "import pickle, sys; from test_checkpoints import CASES, STORED_AT, feed\n"
+        "subjects = pickle.load(sys.stdin.buffer)\n"
+        "seen = {name: feed(s, CASES[name][1]()[STORED_AT:]) for name, s in subjects.items()}\n"
+        "pickle.dump(seen, sys.stdout.buffer)"
+    )
+    environment = os.environ | {"PYTHONHASHSEED": "12345", "PYTHONPATH": str(FOLDER.parent)}
+    command, stored = [sys.executable, "-c", code], pickle.dumps(subjects)
+    output = subprocess.check_output(command, input=stored, env=environment)
+    expected = {name: feed(s, CASES[name][1]()[STORED_AT:]) for name, s in subjects.items()}
+    assert pickle.loads(output) == expected
+
+
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_every_released_format_opens_whole_and_goes_on(name, version):
+    subject = pickle.loads((FOLDER / f"v{version}" / f"{name}.pickle").read_bytes())
+    detector, (make, samples) = getattr(subject, "detector", subject), CASES[name]
+    assert repr(subject) == repr(make())
+    assert state(detector)["state"]["rows"] == STORED_AT
+    assert FIRST <= detector.last_drift.index < STORED_AT
+    alarms = {seen[0].index for seen in feed(subject, samples()[STORED_AT:])}
+    assert any(SECOND <= row < SECOND + 120 for row in alarms)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_newer_format_is_refused(name):
+    subject = CASES[name][0]()
+    with pytest.raises(ValueError, match=r"newer river_kld.*Upgrade"):
+        subject.__setstate__(state(subject) | {"format": FORMAT + 1})
+
+
+if __name__ == "__main__":
+    for case in CASES:
+        path = FOLDER / f"v{FORMAT}" / f"{case}.pickle"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(pickle.dumps(stopped_at(case, STORED_AT)))
