@@ -81,6 +81,14 @@ def test_the_form_of_a_row_does_not_matter(alarms):
     assert alarms(with_column(flags), LABELS) == alarms(with_column(map(float, flags)), LABELS)
 
 
+@pytest.mark.parametrize("kind", [np.float32, np.int8, np.uint64, lambda v: 2**60 + 100 * int(v)])
+def test_narrow_and_huge_numbers_are_binned_alike_in_rows_and_batches(detector, kind):
+    rows = [{name: kind(np.floor(7 * value)) for name, value in x.items()} for x in ROWS]
+    assert finds_the_change(indices(both_ways(detector, rows, LABELS)))
+    step = [kind(np.floor(7 * x["a"]) + 9 * (row >= AT)) for row, x in enumerate(ROWS)]
+    assert finds_the_change(indices(both_ways(detector, step)))
+
+
 @pytest.mark.parametrize("way", ["update", "Monitor", "wrapper"])
 def test_one_dict_can_be_reused(detector, way):
     def reused():

@@ -17,8 +17,8 @@ FEATURES, LABEL, POSITION = slice(-2), -2, -1
 
 
 @functools.lru_cache(maxsize=64)
-def _packer(width: int) -> Callable[..., bytes]:
-    return struct.Struct(f"<{width}d").pack
+def _format(width: int) -> struct.Struct:
+    return struct.Struct(f"<{width}d")
 
 
 def with_labels(codes: Array, labels: Array, first_position: int) -> Array:
@@ -48,9 +48,10 @@ class Buffer:
     width: int
     data: bytearray = field(default_factory=bytearray)
     pack: Callable[..., bytes] = field(init=False)
+    unpack: Callable[[bytes], Row] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.pack = _packer(self.width)
+        self.pack, self.unpack = _format(self.width).pack, _format(self.width).unpack
 
     @property
     def size(self) -> int:

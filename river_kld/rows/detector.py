@@ -55,7 +55,7 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
         if self._takes_values:
             if y is None and (type(x) is bool or (type(x) in _BUILT_IN and -LARGEST < x < LARGEST)):
                 self._rows += 1
-                return self._add_value(x)
+                return self._add_value(x + 0.0)
         elif type(x) is dict and len(x) == self._plain_width:
             try:
                 values = self._layout.values_of(x)

@@ -30,11 +30,13 @@ class ConceptWatch(Watch):
 
     def add(self, values: Row, label: float, position: int) -> bool:
         history = self.history
-        history.data += history.pack(*values + (label, position))
+        packed = history.pack(*values + (label, position))
+        history.data += packed
         if self.bets is None:
             self.age += 1
             return self.age >= self.review_at
-        place = self.bets.model.place(values, label)
+        # As doubles: a float32 or a huge int would compare with the edges unlike its stored form.
+        place = self.bets.model.place(history.unpack(packed), label)
         return self._step(place, place >> BAND_BITS)
 
     def _is_outdated(self) -> bool:

@@ -73,6 +73,8 @@ class ValueWatch(Watch):
 
     def is_learning_curve(self) -> bool:
         """Whether this is a stream of error bits whose change began while a model is young."""
+        if self.age - self.history.size >= _LEARNING_ROWS:
+            return False
         values = self.history.last(self.history.size)
         onset = self.age - len(values) + self.onset()
         return onset < _LEARNING_ROWS and bool(((values == 0) | (values == 1)).all())
