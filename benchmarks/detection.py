@@ -7,7 +7,7 @@ from river import datasets as river_datasets
 from river import drift, naive_bayes, tree
 from river.drift import datasets as annotated
 
-from river_kld import KLD, datasets, evaluate, plot
+from river_kld import ACDDM, EDDM, KLD, datasets, evaluate, plot
 
 from .common import (
     BINARY,
@@ -21,6 +21,7 @@ from .common import (
 )
 
 PEERS = REAL_VALUED | BINARY
+KSWIN = {"KSWIN": drift.KSWIN(seed=1)}  # Too slow for the long runs.
 LEARNERS = {"tree": tree.HoeffdingTreeClassifier(), "bayes": naive_bayes.GaussianNB()}
 CONCEPTS = ["sine", "sea", "hyperplane", "checkerboard", "local", "rare", "wide", "blobs"]
 FEATURES = ["mean_shift", "spread", "correlation", "one_of_thirty", "stuck_sensor"]
@@ -149,6 +150,17 @@ def matched_rates(seeds, folder):
     save(plot.tradeoff(curves).figure, folder, "tradeoff")
 
 
+def at_defaults(seeds):
+    detectors = {"KLD": KLD(), "ACDDM": ACDDM(), "EDDM": EDDM()}
+    detectors |= {f"River's {name}": peer for name, peer in (PEERS | KSWIN).items()}
+    scores = in_parallel(at_threshold, [(detector, seeds) for detector in detectors.values()])
+    columns = ("found", "missed", "false_alarms", "mean_delay")
+    lines = [
+        {"detector": n} | {c: getattr(s, c) for c in columns} for n, s in zip(detectors, scores)
+    ]
+    show("Error rates of 0.1 and 0.2 in turn, with default settings", lines)
+
+
 def annotated_series():
     """River's short annotated series. A change is a row that most annotators put within 5 rows."""
     streams = {}
@@ -162,7 +174,7 @@ def annotated_series():
                 if votes > len(marks) / 2 and (not changes or row > changes[-1] + 10):
                     changes.append(row)
             streams[name] = ([(x, None) for _, x in series], changes)
-    detectors = {"KLD": KLD(), "KSWIN": drift.KSWIN(seed=1)} | REAL_VALUED
+    detectors = {"KLD": KLD()} | KSWIN | REAL_VALUED
     results = evaluate.compare(detectors, streams, tolerance=30, progress=False).results
     scores = {name: total(r.score for r in results if r.detector == name) for name in detectors}
     columns = ("found", "missed", "false_alarms", "f1")
@@ -188,6 +200,7 @@ def main():
     ]
     show_against_best("Steps in an error rate", lines)
     matched_rates([1] if run.quick else range(20), run.out)
+    at_defaults([1] if run.quick else range(4))
     annotated_series()
 
 
