@@ -52,6 +52,8 @@ def test_the_papers_stream_has_its_shape():
     X, y = next(stream.chunks())
     assert np.linalg.matrix_rank(X) == 2, "two of the four features are redundant"
     assert y.mean() == pytest.approx(0.5, abs=0.03)
+    gaps = np.abs(X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0))
+    assert np.abs(gaps - 2).min() < 0.15, "the classes lie on opposite sides of the square"
 
 
 def test_a_chain_follows_the_sigmoid_far_beyond_rivers_overflow():

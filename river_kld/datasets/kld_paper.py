@@ -12,6 +12,7 @@ from .base import GeneratedStream, change_at
 
 _INFORMATIVE = 2
 _CLUSTERS = 4
+_CORNERS = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])  # Of classes 0, 1, 0 and 1.
 _REACH = 7  # Sigmoid units on either side of a centre: from 0.1% to 99.9% of the way.
 
 
@@ -19,9 +20,10 @@ class KLDPaper(GeneratedStream):
     """Gaussian clusters that glide from one concept to the next, as in the KLD paper.
 
     A concept puts two clusters of each class on the corners of a square. Two more features are
-    mixtures of those coordinates, and any others are noise. A row is a blend of one draw from the
-    old concept and one from the new, with sigmoid weights. This is the distribution of
-    stream-learn's incremental `StreamGenerator`, with other random numbers.
+    mixtures of those coordinates, any others are noise, and their order is random.
+    A row is a blend of one draw from the old concept and one from the new, with sigmoid weights.
+    This is the distribution of stream-learn's incremental `StreamGenerator`, with other random
+    numbers.
 
     Parameters
     ----------
@@ -81,7 +83,6 @@ class KLDPaper(GeneratedStream):
     def _concept(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """Each cluster's centre, and the matrix that turns white noise into its spread."""
         n_noise = self.n_features - 2 * _INFORMATIVE
-        corners = rng.permutation([[-1, -1], [-1, 1], [1, -1], [1, 1]])
         redundant = rng.uniform(-1, 1, (_INFORMATIVE, _INFORMATIVE))
         to_features = np.hstack(
             [np.eye(_INFORMATIVE), redundant, np.zeros((_INFORMATIVE, n_noise))]
@@ -89,4 +90,4 @@ class KLDPaper(GeneratedStream):
         spreads = rng.uniform(-1, 1, (_CLUSTERS, _INFORMATIVE, _INFORMATIVE)) @ to_features
         noise = np.tile(np.eye(self.n_features)[2 * _INFORMATIVE :], (_CLUSTERS, 1, 1))
         order = rng.permutation(self.n_features)
-        return (corners @ to_features)[:, order], np.hstack([spreads, noise])[..., order]
+        return (_CORNERS @ to_features)[:, order], np.hstack([spreads, noise])[..., order]
