@@ -16,6 +16,8 @@ def per_100_000(alarms, rows):
 
 
 def on_family(family, detector, runs):
+    if family == "regression" and isinstance(detector, ClassicKLD):
+        return None  # It needs classes.
     streams = (datasets.Synthetic(family, RUN, 1, seed=seed) for seed in range(runs))
     return per_100_000(sum(batch_score(detector, s, 0).false_alarms for s in streams), runs * RUN)
 
@@ -48,7 +50,7 @@ def on_dependent_rows(rho, noise, n_rows):
 
 def main():
     run = options(__doc__)
-    runs, families = (1, FAMILIES[:1]) if run.quick else (40, FAMILIES)
+    runs, families = (1, FAMILIES[::4]) if run.quick else (40, FAMILIES)
     detectors = {"KLD()": KLD(), "KLD(5_000)": KLD(5000), "ClassicKLD()": ClassicKLD()}
     lines = []
     for family in families:

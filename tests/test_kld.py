@@ -86,6 +86,12 @@ def test_keeps_close_to_the_budget_on_autocorrelated_rows(rho, noise):
         assert len(KLD(10_000).update_many(*arguments)) <= 12
 
 
+@pytest.mark.parametrize("rho", [0.9, 0.99])
+def test_keeps_the_budget_when_slow_features_linger_at_a_noisy_boundary(rho):
+    X, y = datasets.Synthetic("sea", 300_000, 1, autocorrelation=rho).arrays()
+    assert len(KLD().update_many(X, y)) <= 3
+
+
 def test_a_wandering_class_balance_does_not_hide_a_reversal():
     hidden = lfilter([0.14], [1, -0.99], rng(0).normal(size=12_000))
     X = rng(1).normal(size=(12_000, 2))

@@ -77,8 +77,8 @@ class ConceptBets:
             scores = alternatives.class_changes(shares)
         return alternatives.averaging_one(scores, shares)
 
-    def count(self, columns: Array, new_rows: int) -> Array:
-        """Add the last `new_rows` to the reference, and return series for their dependence."""
+    def count(self, columns: Array, new_rows: int) -> tuple[Array, Array]:
+        """Add the last `new_rows` to the reference. Returns the latest residuals and locations."""
         places = self.model.places(columns)
         new = places[-new_rows:]
         # Each row is scored by the reference from before it, as the rows to come will be.
@@ -87,7 +87,9 @@ class ConceptBets:
         self.score_sums = self.score_sums + self._sums(located, by_row)
         self.counts = self.counts + count_slots(self.model, new)
         self.scores = _by_slot(self._scores())
-        return self._residuals(places[-dependence.ROWS :])
+        latest = places[-dependence.ROWS :]
+        cells_and_bands = self._located(np.empty((2, len(latest))), latest)
+        return self._residuals(latest), cells_and_bands
 
     def price(self, inflation: float, budget: float) -> None:
         """Set the bets by the reference as it now stands."""

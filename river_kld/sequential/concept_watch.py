@@ -66,8 +66,10 @@ class ConceptWatch(Watch):
     def _learn_from(self, columns: Array, new_rows: int) -> None:
         assert self.bets
         bets = self.bets
-        series = bets.count(columns, new_rows)
+        series, locations = bets.count(columns, new_rows)
         inflations = self._inflation(series, np.arange(len(series)))
+        least = dependence.through_features(locations, float(bets.score_sums[0, -1]))
+        inflations = np.maximum(inflations, least)
         bets.price(float(inflations.max()), self.budget)
         # Where the class balance wanders, the overall rate of surprises is steadier, though less
         # steady than it looks over a few rows.

@@ -1,5 +1,7 @@
 """How many autocorrelated rows carry the evidence of one independent row."""
 
+import math
+
 import numpy as np
 
 from ..arrays import Array
@@ -9,6 +11,8 @@ _CHUNKS = (8, 32, 128)
 _MARGIN = 1.5  # The estimates are noisy, and too low a one costs more than too high a one.
 _MEMORY = 16_384  # Reviewed rows over which the record of the chunks fades.
 _SIGNIFICANT = 3.5  # Standard errors. Below this, rows count as independent.
+_LINGERING = 0.12  # At a lag-one correlation of 0.9, it divides the evidence by about 1.4.
+_ENOUGH_VISITS = 30
 _OUTLIER = 12  # A squared step of over this many times the usual one is a change, and is clipped.
 
 
@@ -28,6 +32,17 @@ def inflation(series: Array, record: Array, new_rows: int) -> tuple[Array, Array
     recent = series[..., -max(series.shape[-1] // 2, 128) :]
     ratio = np.maximum(_between_chunks(record), _between_neighbours(recent)).max(axis=1)
     return 1 + _MARGIN * (ratio - 1), record
+
+
+def through_features(series: Array, n_reference: float) -> float:
+    """The least inflation of a concept whose rows linger in one place, by (series, row) places.
+
+    A model's small local errors then repeat from row to row. Label noise hides that from the
+    residuals as a whole, but not from a bet on one region. The errors are large while the
+    reference has visited few places.
+    """
+    stay = float(_between_neighbours(series).max())
+    return 1 + _LINGERING * math.log(stay) + _ENOUGH_VISITS * (stay - 1) / n_reference
 
 
 def _mean_square(values: Array) -> Array:
