@@ -14,8 +14,8 @@ class RetrainingClassifier(Retraining, base.Classifier):
 
     At an alarm, the current model races the best of a few earlier ones and two fresh ones, trained
     on the rows since the onset; one of those keeps rehearsing them. They vote, weighted by their
-    recent record, until one has won. So a false alarm costs no accuracy, and a concept that
-    returns is recognised at once.
+    recent record, until one has won. So a false alarm costs almost no accuracy, and a concept
+    that returns is recognised at once.
 
     Parameters
     ----------

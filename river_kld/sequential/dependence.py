@@ -12,7 +12,7 @@ _MARGIN = 1.5  # The estimates are noisy, and too low a one costs more than too 
 _MEMORY = 16_384  # Reviewed rows over which the record of the chunks fades.
 _SIGNIFICANT = 3.5  # Standard errors. Below this, rows count as independent.
 _LINGERING = 0.12  # At a lag-one correlation of 0.9, it divides the evidence by about 1.4.
-_ENOUGH_VISITS = 30
+_ENOUGH_VISITS = 30  # A reference of this many separate stays adds 1 to the inflation.
 _OUTLIER = 12  # A squared step of over this many times the usual one is a change, and is clipped.
 
 
