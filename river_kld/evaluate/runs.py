@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from river import base, compose
+from river import base
 
 from ..datasets import Change
-from ..hosting import drift_of, takes_rows, wants_hits
+from ..hosting import drift_of, last_step, takes_rows, wants_hits
 from ..report import Drift
 
 
@@ -34,7 +34,7 @@ class Run:
     def __post_init__(self) -> None:
         self.detector = self.detector.clone()
         self.model = None if self.model is None else self.model.clone()
-        self.is_regression = _is_regressor(self.model)
+        self.is_regression = isinstance(last_step(self.model), base.Regressor)
         self._takes_rows = self.feed != "errors" and takes_rows(self.detector)
         self._inverts = wants_hits(self.detector)
         self._by_feature: dict[Any, Any] = collections.defaultdict(self.detector.clone)
@@ -78,12 +78,6 @@ class Run:
                 if self._by_feature[name].drift_detected:
                     self.alarms.append(Drift(self.rows, "features", features={name: 1.0}))
                     return self._by_feature.clear()
-
-
-def _is_regressor(model: Any) -> bool:
-    while isinstance(model, compose.Pipeline):
-        model = list(model.steps.values())[-1]
-    return isinstance(model, base.Regressor)
 
 
 @dataclass(frozen=True)

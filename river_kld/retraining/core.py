@@ -9,11 +9,19 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from river import base, compose
+from river import base
 
 from .. import parameters
 from ..checkpoint import from_plain, to_plain
-from ..hosting import Notifying, OnDrift, checked_detector, drift_of, takes_rows, wants_hits
+from ..hosting import (
+    Notifying,
+    OnDrift,
+    checked_detector,
+    drift_of,
+    last_step,
+    takes_rows,
+    wants_hits,
+)
 from ..kld import KLD
 from ..report import Drift
 from ..rows.codebook import MISSING, number_code
@@ -206,8 +214,7 @@ def _step_length(errors: Any) -> int:
 
 
 def _takes_weights(model: Any) -> bool:
-    if isinstance(model, compose.Pipeline):
-        return _takes_weights(list(model.steps.values())[-1])
+    model = last_step(model)
     signature = inspect.getfullargspec(model.learn_one)
     if "w" in signature.args + signature.kwonlyargs:
         return True

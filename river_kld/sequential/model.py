@@ -64,7 +64,9 @@ class CellModel:
             outcome = self._outcomes.get(label, self.n_outcomes - 1)
         else:
             outcome = bisect_left(self._residuals, label - score)
-        return (self.tree.leaf_of(values, band, root) * self.n_outcomes + outcome) << 5 | band
+        return (
+            self.tree.leaf_of(values, band, root) * self.n_outcomes + outcome
+        ) << BAND_BITS | band
 
     def places(self, columns: Array) -> Array:
         """`place` for buffered rows, given as contiguous columns. Overwrites `columns[BAND]`."""
