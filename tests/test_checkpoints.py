@@ -4,6 +4,7 @@ The files in `checkpoints/` were written by earlier releases, and must never be 
 `python tests/test_checkpoints.py` adds the missing ones for the current format.
 """
 
+import datetime
 import io
 import os
 import pickle
@@ -11,8 +12,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import Tally, dicts, error_step, reversal, state
+from helpers import Tally, dicts, error_step, reversal, rng, state
+from scipy.signal import lfilter
 
 import river_kld
 from river_kld import ACDDM, EDDM, KLD, ClassicKLD, Monitor, RetrainingClassifier
@@ -20,6 +23,8 @@ from river_kld.checkpoint import FORMAT
 
 FOLDER = Path(__file__).with_name("checkpoints")
 N, FIRST, STORED_AT, SECOND = 1200, 400, 703, 900
+SETTLED, LATER = 1203, 3000
+VERSIONS = range(1, FORMAT + 1)
 
 
 def rows():
@@ -44,6 +49,58 @@ CASES = {
     "monitor": (lambda: Monitor(KLD(watch="concept")), rows),
     "wrapper": (lambda: RetrainingClassifier(Tally()), rows),
 }
+
+
+def numbers(changed):
+    return [(value,) for value in (rng(1).normal(size=LATER) + 4 * changed).tolist()]
+
+
+def slow_numbers(changed):
+    values = lfilter([0.44], [1, -0.9], rng(2).normal(size=LATER)) + 20 * changed
+    return [(value,) for value in values.tolist()]
+
+
+def errors(changed):
+    return [(error,) for error in (rng(3).random(LATER) < 0.1 + 0.8 * changed).tolist()]
+
+
+def unlabelled(changed):
+    X, shops = rng(4).normal(size=(LATER, 2)), rng(5).choice(list("abc"), LATER).tolist()
+    X[:, 1] += 4 * changed
+    return [(x | {"shop": shop},) for x, shop in zip(dicts(X), shops)]
+
+
+def dated(changed):
+    """Format 1 read dates in text as categories."""
+    days = (datetime.date(2024, 1, 1) + datetime.timedelta(row % 5) for row in range(LATER))
+    return [(x | {"day": str(day)},) for (x,), day in zip(unlabelled(changed), days)]
+
+
+def classes(changed):
+    X, y = reversal(LATER, LATER, n_features=2)
+    return list(zip(dicts(X), np.where(y ^ changed, "yes", "no").tolist()))
+
+
+def quantities(changed):
+    X = rng(6).normal(size=(LATER, 2))
+    y = X[:, 0] + rng(7).normal(0, 0.3, LATER) + 3 * changed
+    return list(zip(dicts(X), y.tolist()))
+
+
+# Each is stored by a default KLD after SETTLED rows, and takes a flag for each changed row.
+STEADY = {
+    each.__name__: each
+    for each in (numbers, slow_numbers, errors, unlabelled, dated, classes, quantities)
+}
+
+
+def stored(name, version):
+    return pickle.loads((FOLDER / f"v{version}" / f"{name}.pickle").read_bytes())
+
+
+def settled(name):
+    feed(detector := KLD(), STEADY[name](np.zeros(LATER, bool))[:SETTLED])
+    return detector
 
 
 def feed(subject, samples):
@@ -93,15 +150,52 @@ def test_resumes_in_another_process_under_another_hash_seed():
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("version", VERSIONS)
 def test_every_released_format_opens_whole_and_goes_on(name, version):
-    subject = pickle.loads((FOLDER / f"v{version}" / f"{name}.pickle").read_bytes())
+    subject = stored(name, version)
     detector, (make, samples) = getattr(subject, "detector", subject), CASES[name]
     assert repr(subject) == repr(make())
     assert state(detector)["state"]["rows"] == STORED_AT
     assert FIRST <= detector.last_drift.index < STORED_AT
     alarms = {seen[0].index for seen in feed(subject, samples()[STORED_AT:])}
     assert any(SECOND <= row < SECOND + 120 for row in alarms)
+
+
+@pytest.mark.parametrize("name", STEADY)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_stored_detector_finds_a_change_that_starts_on_its_next_row(name, version):
+    # A detector that had lost its rows would never know that these are any different.
+    changed = STEADY[name](np.arange(LATER) >= SETTLED)[SETTLED : SETTLED + 100]
+    drift = feed(stored(name, version), changed)[-1][0]
+    assert SETTLED <= drift.index < SETTLED + 100
+    assert abs(drift.onset - SETTLED) <= 10
+
+
+@pytest.mark.parametrize("name", STEADY)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_opening_a_stored_detector_raises_no_alarm(name, version):
+    unchanged = STEADY[name](np.zeros(LATER, bool))[SETTLED:]
+    assert feed(stored(name, version), unchanged)[-1][0] is None
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_stored_wrapper_keeps_its_models_and_its_race(version):
+    wrapper = stored("wrapper", version)
+    assert wrapper.is_racing
+    assert wrapper.drifts == [wrapper.detector.last_drift]
+    assert [wrapper.predict_one({"a": a}) for a in (0.1, 0.9)] == [1, 0]
+    kept = state(wrapper)["state"]
+    assert (len(kept["buffer"]), len(kept["stored"])) == (STORED_AT, 1)
+    assert kept["race"]["rows"] == STORED_AT - wrapper.drifts[0].onset
+    assert any(model is wrapper.model for model in kept["race"]["models"])
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_stored_detector_keeps_the_names_of_categories(version):
+    rows = [(x | {"shop": "a"},) for (x,) in unlabelled(np.zeros(LATER, bool))[SETTLED:][:100]]
+    detector = stored("unlabelled", version)
+    assert sorted(state(detector)["state"]["codebook"]["categories"]["shop"]) == ["a", "b", "c"]
+    assert "shop = 'a'" in str(feed(detector, rows)[-1][0])
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -112,8 +206,9 @@ def test_a_newer_format_is_refused(name):
 
 
 if __name__ == "__main__":
-    for case in CASES:
+    for case in CASES | STEADY:
         path = FOLDER / f"v{FORMAT}" / f"{case}.pickle"
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(pickle.dumps(stopped_at(case, STORED_AT)))
+            subject = stopped_at(case, STORED_AT) if case in CASES else settled(case)
+            path.write_bytes(pickle.dumps(subject))
