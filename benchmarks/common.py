@@ -31,7 +31,7 @@ def options(description, *extra):
     for flag, settings in extra:
         parser.add_argument(flag, **settings)
     parsed = parser.parse_args()
-    packages = ", ".join(f"{name} {version(name)}" for name in ("river", "numpy"))
+    packages = ", ".join(f"{name} {version(name)}" for name in ("river", "numpy", "numba"))
     print(f"Python {platform.python_version()}, {packages}, {platform.machine()}")
     return parsed
 

@@ -1,9 +1,11 @@
 """Time and memory, beside River's detectors in the same run."""
 
 import gc
+import os
 import pickle
 import subprocess
 import sys
+import tempfile
 import time
 import tracemalloc
 
@@ -230,14 +232,31 @@ def fixed_costs():
     show("Fixed costs", lines)
 
 
+def start_up():
+    """The first rows in a new process: with an empty cache, and then with what that left."""
+    code = (
+        "import time, numpy as np, river_kld; X = np.random.rand(99, 3); t = time.time()\n"
+        "river_kld.KLD(watch='both').update_many(X, X[:, 0] > 0.5); print(time.time() - t)"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        command, environment = [sys.executable, "-c", code], os.environ | {"NUMBA_CACHE_DIR": cache}
+        lines = [
+            {"process": name, "seconds": float(subprocess.check_output(command, env=environment))}
+            for name in ("first", "later")
+        ]
+    show("Start-up", lines)
+
+
 def main():
     quick = options(__doc__).quick
+    in_batches(lambda: KLD(watch="both"), [table(1000)])  # Compiling is timed apart.
     ratios(500 if quick else 10_007)
     kinds_of_input(1500 if quick else 20_000)
     containers(10_000 if quick else 1_000_000)
     growth(2000 if quick else 1_000_000)
     hosts(300 if quick else 10_000)
     fixed_costs()
+    start_up()
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import Any
 
-from .checkpoint import Checkpointed
+from .checkpoint.base import Checkpointed
 from .report import Drift
 
 

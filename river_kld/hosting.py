@@ -8,7 +8,7 @@ from typing import Any, Self
 from river import compose
 from river import drift as river_drift
 
-from .checkpoint import Checkpointed
+from .checkpoint.base import Checkpointed
 from .report import Drift, Kind
 
 OnDrift = Callable[[Drift], object]

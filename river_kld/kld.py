@@ -2,39 +2,37 @@
 
 import math
 from collections.abc import Hashable, Iterable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import parameters
 from .arrays import Array
-from .checkpoint import from_plain, to_plain
-from .explain.drifts import explain
+from .checkpoint import tables
+from .explain.drifts import direction, explain
 from .report import Drift
-from .rows.buffer import LABEL, POSITION, Buffer, Row
-from .rows.codebook import MISSING
+from .rows.buffer import Row
 from .rows.detector import RowDetector
 from .rows.layout import Layout
-from .sequential.concept_watch import ConceptWatch
-from .sequential.dependence import blank_record
-from .sequential.feature_watch import FeatureWatch
-from .sequential.transition import was_still_moving
-from .sequential.value_watch import ValueWatch
-from .sequential.watch import WARM_UP, Watch
 
-W = TypeVar("W", bound=Watch)
+if TYPE_CHECKING:
+    from .engine.engine import Engine
+    from .engine.findings import Finding
 
 _DIRECTIONS = {"up": 1, "down": -1}
-_RECENT_ROWS = 256  # The rows that `divergence` compares with the reference.
+_RECENT_ROWS = 256  # The rows that `divergence` compares with the rest of the concept.
+_LEARNING_ROWS = 800
 
 
 class KLD(RowDetector):
     """Kullback-Leibler drift detector, with a false-alarm budget.
 
     `update(x, y)` watches P(y given x), `update(x)` watches P(x), and `update(0.37)` watches the
-    distribution of one number. Rows are binned into cells, and bets on many kinds of change gain
-    evidence as recent rows diverge from the current concept. An alarm says when and where the
-    data changed, and the detector then starts again, with a warm-up of 128 rows.
+    distribution of one number. Each row is forecast from its past, and bets on many kinds of change
+    gain evidence from what the forecast leaves over. So memory and cycles are normal. It starts
+    after 32 rows. An alarm says when and where the data changed, and restarts only that part.
+
+    A detector belongs to one thread.
 
     Parameters
     ----------
@@ -51,6 +49,9 @@ class KLD(RowDetector):
         (`"both"`). It has no effect on rows.
     ignore
         Features to leave out.
+    season
+        `"auto"` finds cycles of up to 2,016 rows, and daily and weekly ones where rows have a
+        datetime. A whole number is the period in rows, and `None` looks for no cycle.
 
     Examples
     --------
@@ -58,8 +59,8 @@ class KLD(RowDetector):
     >>> X = np.random.default_rng(0).random((2000, 3))
     >>> y = (X[:, 0] > 0.5) ^ (np.arange(2000) >= 1000)
     >>> [drift] = KLD().update_many(X, y)
-    >>> drift.onset, drift.index - drift.onset < 10, list(drift.features)
-    (1000, True, [0])
+    >>> drift.onset, drift.index - drift.onset < 10, next(iter(drift.features))
+    (1000, True, 0)
 
     References
     ----------
@@ -74,6 +75,7 @@ class KLD(RowDetector):
         target: str = "auto",
         mode: str = "both",
         ignore: Iterable[Hashable] | None = None,
+        season: str | int | None = "auto",
     ) -> None:
         self.false_alarm_every = parameters.number(
             "false_alarm_every", false_alarm_every, 1, 1e15, "(]"
@@ -82,19 +84,18 @@ class KLD(RowDetector):
         self.target = parameters.one_of("target", target, "auto", "classes", "numeric")
         self.mode = parameters.one_of("mode", mode, "both", "up", "down")
         self.ignore = parameters.feature_names("ignore", ignore)
+        self.season = parameters.season("season", season)
         super().__init__(self.target, self.ignore)
-        self._value: ValueWatch | None = None
-        self._concept: ConceptWatch | None = None
-        self._features: FeatureWatch | None = None
+        self._engine: Engine | None = None
         self._wealth_at_alarm = 0.0
-        self._restarted_at = 0
 
     @property
     def statistic(self) -> float:
-        """The log of the bets' wealth, in nats. It is 0 during a warm-up."""
+        """The log of the bets' wealth, in nats."""
         if self.drift_detected:
             return math.log1p(self._wealth_at_alarm)
-        return math.log1p(max(map(self._wealth, self._watches), default=0))
+        wealth = self._engine.wealth() if self._engine else 0
+        return math.log1p(min(wealth, self.false_alarm_every))
 
     @property
     def threshold(self) -> float:
@@ -102,149 +103,90 @@ class KLD(RowDetector):
         return math.log1p(self.false_alarm_every)
 
     @property
-    def divergence(self) -> float:
-        """How far the last 256 rows are from the current concept, in nats. 0 during a warm-up."""
-        if self.drift_detected and self._last_drift:
-            return self._last_drift.divergence or 0.0
-        return max((w.divergence(_RECENT_ROWS) for w in self._watches if w.fitted_at), default=0.0)
+    def warning_detected(self) -> bool:
+        """Whether the evidence is most of the way to an alarm."""
+        engine = self._engine
+        if not engine or self.drift_detected or not engine.is_warning():
+            return False
+        return not self._takes_values or self._is_wanted(engine.end_concept("features")[0])
 
     @property
-    def _watches(self) -> list[Watch]:
-        return [watch for watch in (self._value, self._concept, self._features) if watch]
-
-    def _wealth(self, watch: Watch) -> float:
-        return watch.statistic * self.false_alarm_every / watch.budget
+    def divergence(self) -> float:
+        """How far the last 256 rows are from the rest of the concept, in nats."""
+        if self.drift_detected and self._last_drift:
+            return self._last_drift.divergence or 0.0
+        return self._engine.divergence(_RECENT_ROWS) if self._engine else 0.0
 
     def _begin(self, takes_values: bool) -> None:
-        if takes_values:
-            self._value = self._successor(ValueWatch, self._value, 1)
-            return
-        width = self._layout.width + 2
-        if self.watch != "features":
-            self._concept = self._successor(ConceptWatch, self._concept, width)
-            self._concept.target = self.target
-        if self.watch != "concept":
-            self._features = self._successor(FeatureWatch, self._features, width)
+        from .engine.engine import Engine, Options, blank_state  # Only KLD needs Numba.
 
-    def _successor(self, kind: type[W], previous: Watch | None, width: int) -> W:
-        # Two watches on the same rows halve the budget. Under "auto" each row goes to only one.
-        budget = self.false_alarm_every * (2 if self.watch == "both" and width > 1 else 1)
-        return kind(budget, Buffer(width), previous.record if previous else blank_record())
+        options = Options(self.false_alarm_every, self.watch, self.target, self.season)
+        n_features = None if takes_values else self._layout.width
+        self._engine = Engine(options, blank_state(options, n_features, self._rows))
 
-    def _widen(self) -> None:
-        if self._features and self._layout.pooling:
-            # Pooling changes how rare features are counted, which is no drift.
-            self._features = self._successor(FeatureWatch, self._features, 2)
-        for watch in self._watches:
-            watch.history.widen(self._layout.width)
+    def _follow_layout(self) -> None:
+        assert self._engine
+        if self._layout.width < self._engine.n_features:
+            self._begin(takes_values=False)
+        elif self._layout.width > self._engine.n_features:
+            self._engine.widen(self._layout.width, self._layout.pooling)
 
     def _add_value(self, value: float) -> None:
-        if self._value and (self._value.add(value) or self._warning_detected):
-            self._attend()
+        if self._engine and self._engine.add((value,)):
+            self._attend(self._engine)
 
-    def _add_row(self, values: Row, label: float) -> None:
-        is_notable, position = self._warning_detected, self._rows - 1
-        if label != MISSING and self._concept:
-            is_notable |= self._concept.add(values, label, position)
-        if self._features and (label == MISSING or self.watch != "auto"):
-            is_notable |= self._features.add(values, label, position)
-        if is_notable:
-            self._attend()
+    def _add_row(self, values: Row, label: float, clock: float) -> None:
+        if self._engine and self._engine.add(values + (label, clock)):
+            self._attend(self._engine)
 
-    def _add_many(self, rows: Array) -> list[Drift]:
-        if self._value:
-            self._rows += self._value.add_many(rows)
-            self._attend()
-        else:
-            self._attend(self._deal(rows))
-        return self._new_drift()
+    def _add_many(self, codes: Array, labels: Array, clocks: Array) -> list[Drift]:
+        assert self._engine
+        rows = np.empty((len(codes), 1 if self._takes_values else codes.shape[1] + 2))
+        rows[:, : codes.shape[1]] = codes
+        if not self._takes_values:
+            rows[:, -2], rows[:, -1] = labels, clocks
+        engine, layout, first, drifts = self._engine, self._layout, self._engine.rows, []
+        try:
+            while layout is self._layout and engine.add_many(rows[engine.rows - first :]):
+                self._attend(engine)
+                drifts += self._new_drift()
+        finally:
+            self._rows = engine.rows
+        return drifts
 
-    def _deal(self, rows: Array) -> list[Watch]:
-        """Give the watches their leading rows, and return those that then see a change."""
-        rows = rows[: max(watch.review_at - watch.age for watch in self._watches)]
-        shares = [(watch, self._share(watch, rows)) for watch in self._watches]
-        # No watch may run past another's review or alarm, unless an alarm then restarts it.
-        end = self._rows + len(rows)
-        for watch, own in shares:
-            if len(own) >= watch.review_at - watch.age:
-                end = min(end, int(own[watch.review_at - watch.age - 1, POSITION]) + 1)
-        changed = []
-        for watch, own in shares:
-            own = own[: np.searchsorted(own[:, POSITION], end)]
-            taken = watch.add_many(own) if len(own) else 0
-            if watch.has_changed:
-                end = int(own[taken - 1, POSITION]) + 1
-                changed.append((end, watch))
-        self._rows = end
-        return [watch for at, watch in changed if at == end]
+    def _attend(self, engine: "Engine") -> None:
+        self._rows = engine.rows
+        engine.attend(self._report)
+        if self.drift_detected and self._layout.pooling:
+            self._layout = Layout()  # Give the new concept's vocabulary the columns.
+            self._follow_layout()
 
-    def _share(self, watch: Watch, rows: Array) -> Array:
-        """The rows that a watch gets."""
-        if watch is self._features and self.watch != "auto":
-            return rows
-        wanted = (rows[:, LABEL] != MISSING) == (watch is self._concept)
-        return rows if wanted.all() else rows[wanted]
-
-    def _attend(self, watches: list[Watch] | None = None) -> None:
-        """Act on what the latest row has brought: an alarm, a review or a warning."""
-        watches = watches or self._watches
-        changed = [watch for watch in watches if watch.has_changed]
-        if changed:
-            return self._end_concept(max(changed, key=self._wealth))
-        self._cover_label_outage()
-        for watch in watches:
-            watch.review()
-        self._warning_detected = any(w.is_warning and self._is_wanted(w) for w in watches)
-
-    def _cover_label_outage(self) -> None:
-        """If labels have stopped, the rows that had them are the reference for the features."""
-        concept, features = self._concept, self._features
-        if self.watch != "auto" or not concept or not features or features.fitted_at:
-            return
-        if features.age == WARM_UP and concept.fitted_at:
-            unlabelled = features.history.last(WARM_UP)
-            if np.ptp(unlabelled[:, POSITION]) < WARM_UP:
-                features.adopt(concept.history.last(features.capacity))
-
-    def _is_wanted(self, watch: Watch) -> bool:
-        if not isinstance(watch, ValueWatch):
-            return True
+    def _is_wanted(self, finding: "Finding") -> bool:
         if self.mode != "both":
-            return watch.direction() == _DIRECTIONS[self.mode]
+            return direction(finding) == _DIRECTIONS[self.mode]
         # A young model's errors fall as it learns, and an alarm would reset it for ever.
-        return not (watch.is_learning_curve() and watch.direction() < 0)
+        is_young = finding.age - finding.n_after < _LEARNING_ROWS
+        return not (is_young and np.isin(finding.rows, (0, 1)).all() and direction(finding) < 0)
 
-    def _is_repeat(self, watch: Watch) -> bool:
-        """Whether the change that raised the last alarm has only gone on. Never twice running."""
-        if not isinstance(watch, ConceptWatch) or self._restarted_at != self._rows_at_alarm:
-            return False
-        return was_still_moving(watch)
-
-    def _end_concept(self, watch: Watch) -> None:
-        self._warning_detected = False
-        if self._is_wanted(watch) and not self._is_repeat(watch):
-            self._wealth_at_alarm = self._wealth(watch)
-            self._record(explain(watch, self._rows - 1, self._layout, self._codebook))
-        if self._layout.pooling:  # Give the new concept's vocabulary the columns.
-            self._layout = Layout()
-            if self._features:
-                self._features.record = blank_record()
-        self._restarted_at = self._rows
-        self._begin(watch is self._value)
+    def _report(self, finding: "Finding") -> None:
+        if self._engine and (not self._takes_values or self._is_wanted(finding)):
+            self._wealth_at_alarm = max(self._engine.wealth(), self.false_alarm_every + 1)
+            self._record(explain(finding, self._rows - 1, self._layout, self._codebook))
 
     def _save(self) -> dict[str, Any]:
-        return super()._save() | {
-            "wealth_at_alarm": self._wealth_at_alarm,
-            "value": to_plain(self._value),
-            "concept": to_plain(self._concept),
-            "features": to_plain(self._features),
-            "restarted_at": self._restarted_at,
-        }
+        if self._takes_values is False:
+            self._follow_layout()  # An interrupt may have come between the two.
+        state = self._engine and tables.to_plain(self._engine.state)
+        return super()._save() | {"wealth_at_alarm": self._wealth_at_alarm, "engine": state}
 
     def _load(self, state: dict[str, Any]) -> None:
         super()._load(state)
         self._wealth_at_alarm = state["wealth_at_alarm"]
-        self._value = from_plain(state["value"], ValueWatch)
-        self._concept = from_plain(state["concept"], ConceptWatch)
-        self._features = from_plain(state["features"], FeatureWatch)
-        self._restarted_at = state["restarted_at"]
+        if self._takes_values is None:
+            return
+        self._begin(self._takes_values)
+        assert self._engine
+        if "buffered" in state:  # From a format whose tables were others.
+            self._engine.catch_up(state["buffered"], self._rows)
+        else:
+            self._engine.swap_in(tables.from_plain(state["engine"], self._engine.state))

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_LONGEST_SEASON = 4000  # KLD's buffer must hold two cycles.
+
 
 def whole_number(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
@@ -43,3 +45,14 @@ def feature_names(name: str, value: Any) -> list[Hashable] | None:
     if not all(isinstance(each, Hashable) for each in names):
         raise ValueError(f"{name} must be None, a feature name or a list of them, got {value!r}")
     return sorted(names, key=repr) if isinstance(value, set | frozenset) else names
+
+
+def season(name: str, value: Any) -> str | int | None:
+    if value is None or (isinstance(value, str) and value == "auto"):
+        return value
+    if isinstance(value, Integral) and 2 <= int(value) <= _LONGEST_SEASON:
+        return int(value)
+    raise ValueError(
+        f"{name} must be 'auto', None or a whole number of rows from 2 to {_LONGEST_SEASON:,}, "
+        f"got {value!r}"
+    )

@@ -1,5 +1,6 @@
 import numpy as np
 from river import base
+from scipy.signal import lfilter
 
 rng = np.random.default_rng
 
@@ -14,6 +15,20 @@ def reversal(n=2400, at=1200, seed=0, n_features=3):
 
 def error_step(n=3000, at=1500, before=0.1, after=0.6, seed=0):
     return rng(seed).random(n) < np.where(np.arange(n) < at, before, after)
+
+
+def slow(random, shape, rho):
+    """An autoregression of unit variance."""
+    return lfilter([(1 - rho**2) ** 0.5], [1, -rho], random.normal(size=shape), axis=0)
+
+
+def wave(n, period):
+    return np.sin(2 * np.pi * np.arange(n) / period)
+
+
+def delay(drifts, at):
+    """The changed rows seen up to the first alarm."""
+    return min([drift.index + 1 - at for drift in drifts if drift.index >= at] + [np.inf])
 
 
 def dicts(X, names="abcdefgh"):

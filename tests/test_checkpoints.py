@@ -18,8 +18,9 @@ from helpers import Tally, dicts, error_step, reversal, rng, state
 from scipy.signal import lfilter
 
 import river_kld
-from river_kld import ACDDM, EDDM, KLD, ClassicKLD, Monitor, RetrainingClassifier
-from river_kld.checkpoint import FORMAT
+from river_kld import ACDDM, EDDM, KLD, ClassicKLD, Monitor, RetrainingClassifier, tables
+from river_kld.checkpoint import tables as stored_tables
+from river_kld.checkpoint.base import FORMAT
 
 FOLDER = Path(__file__).with_name("checkpoints")
 N, FIRST, STORED_AT, SECOND = 1200, 400, 703, 900
@@ -175,7 +176,9 @@ def test_a_stored_detector_finds_a_change_that_starts_on_its_next_row(name, vers
 @pytest.mark.parametrize("version", VERSIONS)
 def test_opening_a_stored_detector_raises_no_alarm(name, version):
     unchanged = STEADY[name](np.zeros(LATER, bool))[SETTLED:]
-    assert feed(stored(name, version), unchanged)[-1][0] is None
+    detector = stored(name, version)
+    last = detector.last_drift
+    assert feed(detector, unchanged)[-1][0] == last
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -196,6 +199,86 @@ def test_a_stored_detector_keeps_the_names_of_categories(version):
     detector = stored("unlabelled", version)
     assert sorted(state(detector)["state"]["codebook"]["categories"]["shop"]) == ["a", "b", "c"]
     assert "shop = 'a'" in str(feed(detector, rows)[-1][0])
+
+
+@pytest.mark.parametrize("name", ["kld_value", "kld_rows", "monitor", *STEADY])
+def test_the_current_format_is_stored_under_the_names_it_was_released_with(name):
+    path = FOLDER / f"v{FORMAT}" / f"{name}.pickle"
+    assert keys_of(state(stored(name, FORMAT))) == keys_of(AsPlainData(path).load())
+
+
+class Raw(dict):
+    def __setstate__(self, stored):
+        self.update(stored)
+
+
+class AsPlainData(pickle.Unpickler):
+    def __init__(self, path):
+        super().__init__(io.BytesIO(path.read_bytes()))
+
+    def find_class(self, module, name):
+        return Raw
+
+
+def keys_of(data):
+    data = state(data) if isinstance(data, KLD) else data
+    return {key: keys_of(value) for key, value in data.items()} if isinstance(data, dict) else None
+
+
+def test_format_1_keeps_the_buffered_rows_in_their_places():
+    old = AsPlainData(FOLDER / "v1" / "classes.pickle").load()["state"]["concept"]["history"]
+    rows = np.frombuffer(old["data"]).reshape(-1, old["width"])
+    _, shape, data = state(stored("classes", 1))["state"]["engine"]["concept"]["history"]["values"]
+    assert len(rows) == SETTLED
+    assert (np.delete(np.frombuffer(data).reshape(shape), tables.CLOCK, axis=1) == rows).all()
+
+
+def leaves(dtype, prefix=""):
+    for name in dtype.names:
+        nested = dtype[name].names
+        yield from leaves(dtype[name], f"{prefix}{name}.") if nested else [prefix + name]
+
+
+def test_every_field_is_stored_unless_it_is_one_rows_working():
+    working = {"peak", "score", "value", "bin", "shares", "lean", "confidence", "leaf", "usual"}
+    kinds = {"columns": tables.CHANNEL, "inputs": tables.INPUT, "terms": tables.TERM}
+    kinds |= {"nodes": tables.NODE, "accounts": tables.ACCOUNT, "model": tables.MODEL}
+    layout = stored_tables._TABLES["features"] | stored_tables._TABLES["concept"]
+    left_out = {
+        field
+        for name, kind in kinds.items()
+        for field in set(leaves(kind)) - set(layout[name][1].values())
+        if field.rpartition(".")[2] not in working
+    }
+    assert left_out == {"weights", "members"}
+
+
+def with_number(array, value):
+    dtype, shape, _ = array
+    return dtype, shape, np.full(shape, value, dtype).tobytes()
+
+
+DAMAGE = {
+    "columns.weights has the shape": (
+        "features",
+        "columns",
+        "weights",
+        lambda a: ("<f4", (1,), b""),
+    ),
+    "history.values has the shape": ("concept", "history", "values", lambda a: (*a[:2], a[2][:-8])),
+    "regions are out of range": ("concept", "inputs", "regions", lambda a: with_number(a, 10**6)),
+    "pairs are out of range": ("features", "pairs", "pair", lambda a: with_number(a, 7)),
+    "columns are out of range": ("concept", "inputs", "column", lambda a: with_number(a, 99)),
+}
+
+
+@pytest.mark.parametrize("message", DAMAGE)
+def test_a_damaged_checkpoint_is_refused(message):
+    plain, (watch, table, field, edit) = state(stopped_at("kld_rows", 380)), DAMAGE[message]
+    part = plain["state"]["engine"][watch][table]
+    part[field] = edit(part[field])
+    with pytest.raises(ValueError, match=f"checkpoint is damaged.*{message}"):
+        KLD().__setstate__(plain)
 
 
 @pytest.mark.parametrize("name", CASES)

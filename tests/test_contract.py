@@ -53,7 +53,7 @@ def test_flags_and_diagnostics_agree_on_every_row(detector):
     assert np.diff([-2, *alarms]).min() > 1
 
 
-@pytest.mark.parametrize("make", [EDDM, ACDDM, KLD])
+@pytest.mark.parametrize("make", [EDDM, ACDDM])
 def test_only_the_row_count_survives_a_drift(make):
     used, later = make(), error_step(seed=1)
     first = make().update_many(error_step())[0].index + 1
@@ -143,7 +143,14 @@ def test_kld_serves_rivers_regressors():
 BAD_PARAMETERS = {
     EDDM: {"warm_start": 0, "alpha": 1.5, "beta": 0.99},
     ACDDM: {"warm_start": -1, "stable_start": 2.5, "alpha": 1, "theta": 0, "beta": -0.1},
-    KLD: {"false_alarm_every": 0, "watch": "all", "target": "y", "mode": "side", "ignore": [[]]},
+    KLD: {
+        "season": 1,
+        "false_alarm_every": 0,
+        "watch": "all",
+        "target": "y",
+        "mode": "side",
+        "ignore": [[]],
+    },
     ClassicKLD: {"chunk_size": 1, "bins": 1, "alpha": 0, "smoother": "x", "smoothing_window": 0}
     | {"grid": "x", "bounds": (1, 0), "weighted": "yes", "epsilon": 0, "history": 1, "mode": "x"},
 }

@@ -24,7 +24,9 @@ def test_names_the_feature_region_and_label_with_true_counts():
     [drift] = KLD().update_many(frame, y)
     region = drift.regions[0]
     assert (drift.kind, next(iter(drift.features))) == ("concept", "amount")
-    assert abs(drift.onset - 6000) < 30
+    # The onset cannot be known more closely than by the first frauds that the change brought.
+    frauds = 6000 + np.flatnonzero(((y == "fraud") & (frame.amount > 212))[6000:])
+    assert 5970 < drift.onset <= frauds[1]
     assert sum(drift.features.values()) == pytest.approx(1)
     assert 150 < float(region.where.removeprefix("amount > ")) < 280
     assert f"where {region.where}, P(fraud) went from 0.0" in str(drift)

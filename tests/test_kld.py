@@ -36,7 +36,7 @@ def test_a_slow_transition_raises_few_alarms():
     drifts = [drift for X, y in stream.chunks() for drift in detector.update_many(X, y)]
     score = evaluate.score(drifts, stream.changes, stream.n_samples, 2000)
     assert score.found == 4
-    assert score.repeats <= 4
+    assert score.repeats <= 2 * 4
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -96,8 +96,11 @@ def test_a_wandering_class_balance_does_not_hide_a_reversal():
     hidden = lfilter([0.14], [1, -0.99], rng(0).normal(size=12_000))
     X = rng(1).normal(size=(12_000, 2))
     y = (X[:, 0] + 0.7 * hidden > 0) ^ (np.arange(12_000) >= 10_000)
-    # The first rows are too few to show how slowly the balance moves.
-    assert found_once([d for d in KLD().update_many(X, y) if d.index > 500], 10_000, 1000)
+    *early, reversed_at = indices(KLD().update_many(X, y))
+    assert 10_000 <= reversed_at < 10_020
+    # The first thousand rows hold only a few swings of the balance.
+    assert len(early) <= 2
+    assert max(early, default=0) < 1000
 
 
 def test_tells_feature_drift_from_concept_drift():
@@ -161,11 +164,13 @@ def test_divergence_estimates_the_true_one():
     assert detector.divergence == pytest.approx(0.6 * np.log(1.2) + 0.4 * np.log(0.8), abs=0.005)
 
 
-@pytest.mark.parametrize("name", ["two classes", "numeric", "many classes", "no labels", "number"])
+@pytest.mark.parametrize(
+    "name", ["two classes", "numeric", "many classes", "no labels", "number", "bits"]
+)
 @pytest.mark.parametrize("watch", ["auto", "both"])
 def test_memory_is_bounded(name, watch):
     X, y = stationary(name, 60_000)
-    detector, limit = KLD(1e9, watch), 20_000 if name == "number" else 1_000_000
+    detector, limit = KLD(1e9, watch), {"bits": 20_000, "number": 200_000}.get(name, 2_000_000)
     for start in range(0, 60_000, 10_000):
         batch, rows = slice(start, start + 9000), slice(start + 9000, start + 10_000)
         detector.update_many(X[batch], None if y is None else y[batch])

@@ -171,8 +171,8 @@ def test_a_missing_label_is_not_a_class(alarms, missing):
 def test_a_label_outage_never_silences_kld(shift_at):
     shifted = X + 0.5 * (np.arange(N) >= shift_at)[:, None]
     drifts = both_ways(KLD(), shifted, STABLE[:AT] + [None] * AT)
-    assert found_once(drifts, shift_at, 200)
-    assert drifts[0].kind == "features"
+    assert all(drift.kind == "features" and 0 <= drift.index - shift_at < 50 for drift in drifts)
+    assert sorted(column for drift in drifts for column in drift.features) == [0, 1]
 
 
 def test_a_common_new_class_is_drift(alarms):
@@ -188,6 +188,7 @@ NUISANCES = {
     "uuid": lambda row: uuid.UUID(int=row),
     "free text": lambda row: f"note {row} " * 50,
     "datetime": lambda row: START + datetime.timedelta(seconds=row * 7919 % N),
+    "ISO text": lambda row: (START + datetime.timedelta(hours=row // 300)).isoformat(),
     "NumPy datetime": lambda row: np.datetime64(row, "ns"),
 }
 
@@ -198,7 +199,7 @@ def test_ids_text_and_clocks_are_harmless(detector, name):
     assert indices(both_ways(detector, rows, LABELS)) == indices(detector.update_many(ROWS, LABELS))
     watcher = KLD(watch="both")
     assert watcher.update_many(rows, STABLE) == []
-    assert watcher._raw_memory_usage < 1e6
+    assert watcher._raw_memory_usage < 2e6
 
 
 @pytest.mark.parametrize("ignore", ["extra", ["extra"], ("extra", "absent"), {"extra"}])

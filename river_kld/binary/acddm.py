@@ -45,7 +45,7 @@ class ACDDM(ErrorDetector):
     doi:10.1016/j.icte.2020.05.011
     """
 
-    _STORED = ("age", "errors", "lowest", "gap_sum", "stable", "gap", "bound")
+    _STORED = "age errors lowest gap_sum stable gap bound"
 
     def __init__(
         self,

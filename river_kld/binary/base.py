@@ -7,6 +7,7 @@ import numpy as np
 from river import base
 
 from ..arrays import Array, as_vector, first_true
+from ..checkpoint.schema import names
 from ..detector import Detector
 from ..report import Drift
 
@@ -17,7 +18,7 @@ _SLICE = 65_536
 class ErrorDetector(Detector, base.BinaryDriftAndWarningDetector):
     """A detector of 0/1 input, where 1 is an error."""
 
-    _STORED: ClassVar[tuple[str, ...]]
+    _STORED: ClassVar[str]  # As in `checkpoint.schema`. Each field is an attribute, after a `_`.
 
     def update_many(self, X: Any, y: None = None) -> list[Drift]:
         """Update with each value of a list, array or series, and return the alarms."""
@@ -71,9 +72,10 @@ class ErrorDetector(Detector, base.BinaryDriftAndWarningDetector):
             self._bit(values[row], f"row {start + row}: ")
 
     def _save(self) -> dict[str, Any]:
-        return super()._save() | {name: getattr(self, f"_{name}") for name in self._STORED}
+        fields = names(self._STORED).items()
+        return super()._save() | {key: getattr(self, f"_{field}") for key, field in fields}
 
     def _load(self, state: dict[str, Any]) -> None:
         super()._load(state)
-        for name in self._STORED:
-            setattr(self, f"_{name}", state[name])
+        for key, field in names(self._STORED).items():
+            setattr(self, f"_{field}", state[key])

@@ -45,7 +45,7 @@ class EDDM(ErrorDetector):
     Knowledge Discovery from Data Streams.
     """
 
-    _STORED = ("last_error", "gaps", "total", "squares", "highest", "ratio")
+    _STORED = "last_error gaps total squares highest ratio"
 
     def __init__(self, warm_start: int = 30, alpha: float = 0.95, beta: float = 0.9) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import parameters
 from ..arrays import Array
-from ..checkpoint import from_plain, to_plain
+from ..checkpoint.schema import from_plain, to_plain
 from ..report import Drift, Kind
 from ..rows.buffer import FEATURES, LABEL, POSITION, Buffer, Row, with_labels
 from ..rows.codebook import MISSING
@@ -46,6 +46,8 @@ class _Point(NamedTuple):
 @dataclass(slots=True)
 class _Series:
     """The last full chunk and the open one, and the rule that their divergences go to."""
+
+    STORED = "rows rule size"
 
     rows: Buffer = field(default_factory=lambda: Buffer(2))
     rule: SlopeRule = field(default_factory=SlopeRule)
@@ -190,15 +192,16 @@ class ClassicKLD(RowDetector):
         if takes_values:
             self._unlabelled.rows.widen(1)
 
-    def _widen(self) -> None:
-        self._measure = None
+    def _follow_layout(self) -> None:
         for series in (self._labelled, self._unlabelled):
-            series.rows.widen(self._layout.width)
+            if series.rows.width < self._layout.width + 2:
+                self._measure = None
+                series.rows.widen(self._layout.width)
 
     def _add_value(self, value: float) -> None:
-        self._add_row((value,), MISSING)
+        self._add_row((value,), MISSING, MISSING)
 
-    def _add_row(self, values: Row, label: float) -> None:
+    def _add_row(self, values: Row, label: float, clock: float) -> None:
         series = self._unlabelled if label == MISSING else self._labelled
         rows = series.rows
         rows.data += rows.pack(*values + (label, self._rows - 1))
@@ -206,9 +209,8 @@ class ClassicKLD(RowDetector):
         if series.size == 2 * self.chunk_size:
             self._decide(self._close_chunks(series, series.rows.last(series.size)))
 
-    def _add_many(self, rows: Array) -> list[Drift]:
-        if self._takes_values:
-            rows = with_labels(rows, np.full(len(rows), MISSING), self._rows)
+    def _add_many(self, codes: Array, labels: Array, clocks: Array) -> list[Drift]:
+        rows = with_labels(codes, labels, self._rows)
         has_label, points = rows[:, LABEL] != MISSING, []
         for series, wanted in ((self._labelled, has_label), (self._unlabelled, ~has_label)):
             own = rows if wanted.all() else rows[wanted]

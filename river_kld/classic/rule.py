@@ -22,6 +22,8 @@ def deviation(slope: float, mean: float, spread: float, mode: str) -> float:
 class SlopeRule:
     """The online rule. Over all slopes it keeps Welford's running moments, and not the slopes."""
 
+    STORED = "divergences smoothed slopes count mean squares statistic is_critical"
+
     divergences: list[float] = field(default_factory=list)
     smoothed: float | None = None
     slopes: list[float] = field(default_factory=list)

@@ -1,74 +1,45 @@
-"""Each feature's share of a change: the posterior over the bets, handed to their features."""
+"""Each feature's share of a change in the concept."""
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from ..arrays import Array
-from ..rows.buffer import FEATURES
-from ..rows.codebook import MISSING
-from ..sequential.concept_bets import ConceptBets, count_slots
-from ..sequential.feature_watch import FeatureWatch
-from ..sequential.model import BAND_BITS
+from ..engine.findings import Expectation, Finding
+from ..tables import EXTRAS
+
+_LOCAL = 10  # A chi-square that hardly any of a hundred places reaches by chance.
+_FEWEST_ROWS = 16  # Fewer cannot show that a change is alike everywhere.
 
 
-def for_concept(bets: ConceptBets, before: Array, after: Array) -> tuple[Array, bool]:
-    """Shares by column, and whether a change of class balance explains the rows as well."""
-    columns = after.T.copy()
-    places = bets.model.places(columns)
-    log_odds = bets.evidence(columns, places, len(places))[0] + np.log(bets.weights)
-    has_classes = bets.model.classes is not None
-    fits_balance = has_classes and bool(_balance_evidence(bets, places) > logsumexp(log_odds))
-
-    regions = bets.regions
-    by_region = softmax(log_odds.astype(float)).reshape(len(regions.weights), -1).sum(axis=1)
-    by_interval = by_region[: len(regions.column)]
-    for side in regions.corners:
-        np.add.at(by_interval, side, by_region[len(regions.column) :] / 2)
-    on_feature, n_features = regions.column >= 0, after.shape[1] - 2
-    shares = np.bincount(regions.column[on_feature], by_interval[on_feature], n_features)
-    # The other regions are the model's own, so their blame goes to the features that it uses.
-    suspicion = bets.model.importance(n_features) * _association(bets, before, after, places)
-    blamed: Array = shares + by_interval[~on_feature].sum() * suspicion / (suspicion.sum() or 1)
-    return blamed, fits_balance
+def shares(finding: Finding, model: Expectation) -> Array:
+    """By column. What was won outside the features' own regions goes to those the model uses."""
+    suspicion = model.reliance * _association(finding, model)
+    left_over = max(1 - finding.blame.sum(), 0)
+    blamed: Array = finding.blame + left_over * suspicion / (suspicion.sum() or 1)
+    return blamed
 
 
-def _balance_evidence(bets: ConceptBets, places: Array) -> float:
-    """The evidence that P(y) alone has moved, which multiplies each class's odds in every cell."""
-    counts, shares = count_slots(bets.model, places), bets.shares()
-    usual = bets.counts.sum(axis=1) @ shares / bets.counts.sum()
-    tilt = (counts.sum(axis=0) + usual) / usual
-    nats = (counts * np.log(tilt / (shares @ tilt)[:, None])).sum()
-    return float(nats / bets.inflation - np.count_nonzero(counts.sum(axis=0)) / 2)
+def fits_balance(model: Expectation, n_after: int, places: Array) -> bool:
+    """Whether P(y) alone has moved, which multiplies each class's odds alike everywhere.
+
+    `places` is (place, row), and marks which of the latest rows are where.
+    """
+    outcomes, expected = model.outcomes[-n_after:], model.shares[-n_after:]
+    usual = model.shares[:-n_after].mean(axis=0) + 1e-9
+    tilt = (np.bincount(outcomes, minlength=len(usual)) + usual) / usual
+    tilted, happened = expected * tilt / (expected @ tilt)[:, None], np.eye(len(usual))[outcomes]
+    nats = np.log((tilted * happened).sum(axis=1) / (expected * happened).sum(axis=1)).sum()
+    sides = places[:, -n_after:] - places[:, -n_after:].mean(axis=1, keepdims=True)
+    z_squared = np.square(sides @ (happened - tilted)) / (sides**2 @ (tilted * (1 - tilted)) + 0.1)
+    # The leading bet was also the luckiest of many, so the balance need not match it.
+    return bool(n_after >= _FEWEST_ROWS and nats > model.evidence / 2 and z_squared.max() < _LOCAL)
 
 
-def _association(bets: ConceptBets, before: Array, after: Array, places: Array) -> Array:
+def _association(finding: Finding, model: Expectation) -> Array:
     """For each feature, a Bayes factor that the model's new errors lean to one side of it."""
-    shares = bets.shares()
-    cells, outcomes = np.divmod(places >> BAND_BITS, shares.shape[1])
-    errors = np.eye(shares.shape[1])[outcomes] - shares[cells]
-    sides = np.sign(after[:, FEATURES] - np.median(before[-256:, FEATURES], axis=0))
+    before, after = np.split(finding.rows[:, :-EXTRAS], [-finding.n_after])
+    expected = model.shares[-len(after) :]
+    errors = np.eye(expected.shape[1])[model.outcomes[-len(after) :]] - expected
+    sides = np.sign(after - np.median(before[-256:], axis=0))
     z_squared = np.square(sides.T @ errors) / (np.square(errors).sum(axis=0) + 1e-9)
     factors: Array = np.exp(np.minimum(z_squared.max(axis=1) / 3, 50))
     return factors
-
-
-def for_features(watch: FeatureWatch, before: Array, after: Array) -> Array:
-    """Shares by column."""
-    assert watch.singles
-    assert watch.single_bets
-    evidence = watch.evidence_of(watch.codes(after), len(after))[0].astype(float)
-    posterior = softmax(evidence + np.log(watch.stakes + 1e-30))
-    n_single = len(watch.single_bets.weights)
-    by_view = posterior[:n_single].reshape(len(watch.single_bets.counts), -1).sum(axis=1)
-    if watch.pairs:
-        by_pair = posterior[n_single:].reshape(len(watch.pairs.first), -1).sum(axis=1)
-        for side in (watch.pairs.first, watch.pairs.second):
-            np.add.at(by_view, side, by_pair / 2)
-
-    # The last view pools the rare and new features: blame those whose presence moved most.
-    present = [(~np.isin(rows[:, FEATURES], (MISSING, 0))).mean(axis=0) for rows in (before, after)]
-    shares: Array = np.square(present[1] - present[0])
-    shares[watch.singles.unpooled] = 0
-    shares *= by_view[-1] / (shares.sum() or 1)
-    shares[watch.singles.columns] = by_view[:-1]
-    return shares

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..arrays import Array
 from ..rows.codebook import LARGEST, MISSING, is_number
-from ..sequential.bins import frequent_values
 
 _LEVELS = np.array([0.2, 0.5, 0.8, 0.1, 0.9, 0.3, 0.7, 0.4, 0.6, 0.05, 0.95, 0.02, 0.98])
+_MOST_VALUES = 24
 _INTERVAL_ENDS = 5  # Only the first few cuts are combined into intervals.
 
 
@@ -36,13 +36,22 @@ def round_cuts(numbers: Array, levels: Array) -> list[float]:
     return list(dict.fromkeys(cuts))
 
 
+def _frequent_values(values: Array) -> Array:
+    distinct, counts = np.unique(values, return_counts=True)
+    least = np.where(distinct > LARGEST, 3, max(3, len(values) // 50))
+    counts[(counts < least) | (distinct == MISSING)] = 0
+    commonest = np.argsort(-counts, kind="stable")[: min(_MOST_VALUES, np.count_nonzero(counts))]
+    frequent: Array = distinct[commonest]
+    return frequent
+
+
 def on_feature(
     name: str, rows: Array, column: int, onset: int, category_of: Callable[[float], str | None]
 ) -> list[Condition]:
     """The candidates on one feature of `rows`, which are changed from `onset` on."""
     values, conditions = rows[:, column].copy(), {}
-    periods = (np.sort(period) for period in (values[onset:], values[:onset]))
-    frequent = dict.fromkeys(v for period in periods for v in frequent_values(period, 24).tolist())
+    periods = values[onset:], values[:onset]
+    frequent = dict.fromkeys(v for period in periods for v in _frequent_values(period).tolist())
     for value in frequent:
         category = None if value <= LARGEST else category_of(value)
         if value <= LARGEST or category is not None:

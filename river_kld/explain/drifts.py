@@ -8,15 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..engine.findings import Expectation, Finding
 from ..report import Drift, Kind, Region, feature_text
-from ..rows.buffer import LABEL, POSITION
 from ..rows.codebook import Codebook
 from ..rows.layout import Layout
-from ..sequential.concept_bets import ConceptBets
-from ..sequential.concept_watch import ConceptWatch
-from ..sequential.feature_watch import FeatureWatch
-from ..sequential.model import BAND_BITS
-from ..sequential.watch import Watch
+from ..tables import LABEL, POSITION
 from . import blame
 from .conditions import Condition, number_text, on_feature, round_cuts
 from .regions import Found, Search, as_region, tally_of, tally_of_rows
@@ -48,23 +44,33 @@ class _Change(NamedTuple):
         return conditions
 
 
-def explain(watch: Watch, index: int, layout: Layout, codebook: Codebook) -> Drift:
-    n_after = watch.history.size - watch.onset()
-    rows = watch.history.last(n_after + _ROWS_BEFORE)
+def explain(finding: Finding, index: int, layout: Layout, codebook: Codebook) -> Drift:
+    n_after, divergence = finding.n_after, finding.divergence
+    rows = finding.rows[-n_after - _ROWS_BEFORE :]
     change = _Change(rows, len(rows) - n_after, layout, codebook)
-    divergence = watch.divergence(n_after)
-    kind: Kind
-    if isinstance(watch, ConceptWatch) and watch.bets:
-        kind, (shares, regions) = "concept", _concept_change(watch.bets, change)
-    elif isinstance(watch, FeatureWatch):
-        kind, shares = "features", blame.for_features(watch, *change.periods)
-        regions = _share_regions(change, change.conditions(_ranked(shares)[:3]))
-    else:
+    if rows.shape[1] == 1:
         regions = _share_regions(change, on_feature("value", rows, 0, change.onset, str))
         return Drift(index, "value", index - n_after + 1, divergence, {}, regions[:1])
+    kind: Kind
+    if finding.expectation:
+        kind, (shares, regions) = "concept", _concept_change(finding, finding.expectation, change)
+    else:
+        kind, shares = "features", finding.blame
+        regions = _share_regions(change, change.conditions(_ranked(shares)[:3]))
     features = {} if shares is None else _by_name(shares, layout)
     onset = int(rows[change.onset, POSITION])
     return Drift(index, kind, onset, divergence, features, regions, balance_only=shares is None)
+
+
+def direction(finding: Finding) -> int:
+    """1 if single values have risen since the onset, -1 if they have fallen, and else 0."""
+    values = finding.rows[:, 0]
+    ordered = np.sort(values)
+    ranks = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+    excess, n = (ranks - ranks.mean())[-finding.n_after :].sum(), finding.n_after
+    return (
+        int(np.sign(excess)) if excess**2 > 2.5**2 * ranks.var() * n * (1 - n / len(values)) else 0
+    )
 
 
 def _share_regions(change: _Change, conditions: list[Condition]) -> tuple[Region, ...]:
@@ -73,30 +79,30 @@ def _share_regions(change: _Change, conditions: list[Condition]) -> tuple[Region
     return tuple(as_region(each, tally, _INSIDE_OUTSIDE) for each in found)
 
 
-def _concept_change(bets: ConceptBets, change: _Change) -> tuple[Array | None, tuple[Region, ...]]:
+def _concept_change(
+    finding: Finding, model: Expectation, change: _Change
+) -> tuple[Array | None, tuple[Region, ...]]:
     """Each column's share of the blame, or None if only the balance moved, and the regions."""
-    rows, onset, classes = change.rows, change.onset, bets.model.classes
+    rows, onset, classes = change.rows, change.onset, model.classes
     labels = rows[:, LABEL]
     outcomes, names = _ranges(labels) if classes is None else _classes(labels, change.codebook)
     plain = tally_of(outcomes, onset)
-    shares, fits_balance = blame.for_concept(bets, *change.periods)
+    shares = blame.shares(finding, model)
 
     # Labels that flip both ways leave a region's class shares as they were, but not its surprises.
-    cells, surprises = np.divmod(
-        bets.model.places(rows.T.copy()) >> BAND_BITS, bets.model.n_outcomes
-    )
-    usual_classes = []
+    surprises, usual_classes = model.outcomes[-len(rows) :], []
     if classes is not None:
-        usual = bets.counts[:, :-1].argmax(axis=1)[cells]
+        usual = model.shares[-len(rows) :, :-1].argmax(axis=1)
         surprises = (surprises != usual).astype(int)
         for each in np.unique(usual).tolist():
             label = change.codebook.label_of(float(classes[each]))
             usual_classes.append(Condition(f"the usual class is {label}", usual == each, LABEL))
-    relied_on = _ranked(bets.model.importance(len(shares)))[:2]
+    relied_on = _ranked(model.reliance)[:2]
     conditions = change.conditions(relied_on + _ranked(shares, 0)[:_SEARCHED_FEATURES])
     search = Search(conditions, len(rows), plain, tally_of(surprises, onset))
     found = search.best(with_whole=True)
-    if fits_balance and not found[0].conditions:
+    places = np.array([each.rows for each in conditions] + [found[0].rows])
+    if classes is not None and blame.fits_balance(model, finding.n_after, places):
         return None, (as_region(search.whole, plain, names),)
 
     by_features, by_class = (Search(each, len(rows), plain) for each in (conditions, usual_classes))

@@ -12,7 +12,7 @@ import numpy as np
 from river import base
 
 from .. import parameters
-from ..checkpoint import from_plain, to_plain
+from ..checkpoint.schema import from_plain, to_plain
 from ..hosting import (
     Notifying,
     OnDrift,

@@ -21,6 +21,8 @@ _DECISIVE = 6.0  # Standard errors. The test is made on every row, so the bar is
 class Race:
     """`lanes` lists the lanes that are still in, and the other lists follow its order."""
 
+    STORED = "models lanes rows recent_loss loss recent_noise gap_noise"
+
     models: list[Any]
     lanes: list[int]
     rows: int = 0

@@ -29,10 +29,12 @@ class RetrainingRegressor(Retraining, base.Regressor):
 
     Examples
     --------
+    >>> import random
     >>> from river import linear_model
+    >>> rng = random.Random(0)
     >>> model = RetrainingRegressor(linear_model.LinearRegression())
     >>> for row in range(2000):
-    ...     x = row * 0.618 % 1
+    ...     x = rng.random()
     ...     model.learn_one({"x": x}, x if row < 1000 else -x)
     >>> [drift.index // 100 for drift in model.drifts]
     [10]

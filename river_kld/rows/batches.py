@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..arrays import Array, as_vector, type_name, unmasked
+from ..arrays import Array, as_vector, first_true, type_name, unmasked
+from .clocks import many_microseconds
 from .codebook import (
     MISSING,
     PLAIN_NUMBERS,
@@ -28,6 +29,13 @@ class Slice(NamedTuple):
     names: list[Hashable] | None
     codes: Array
     labels: Array
+    clocks: Array
+
+
+class _Rows(NamedTuple):
+    names: list[Hashable] | None
+    codes: Array
+    clocks: Array | float = MISSING
 
 
 def as_mapping(x: Any) -> Mapping[Any, Any] | None:
@@ -58,7 +66,7 @@ class Batch:
 
     def __init__(self, X: Any, y: Any, codebook: Codebook) -> None:
         self._codebook = codebook
-        self._read: Callable[[slice], Iterator[tuple[list[Hashable] | None, Array]]]
+        self._read: Callable[[slice], Iterator[_Rows]]
         if not isinstance(X, np.ndarray | list | tuple | range):
             X = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
         if isinstance(X, nw.DataFrame):
@@ -84,8 +92,8 @@ class Batch:
         for start in range(0, len(self._X), self._step):
             rows = slice(start, min(start + self._step, len(self._X)))
             labels = self._labels(rows)
-            for names, codes in self._read(rows):
-                yield Slice(names, codes, labels[: len(codes)])
+            for names, codes, clocks in self._read(rows):
+                yield Slice(names, codes, labels[: len(codes)], np.full(len(codes), clocks))
                 labels = labels[len(codes) :]
 
     def _labels(self, rows: slice) -> Array:
@@ -106,21 +114,21 @@ class Batch:
                     break
         return codes
 
-    def _read_values(self, rows: slice) -> Iterator[tuple[None, Array]]:
-        yield None, _encode(self._X[rows], single_value, rows.start)[:, None]
+    def _read_values(self, rows: slice) -> Iterator[_Rows]:
+        yield _Rows(None, _encode(self._X[rows], single_value, rows.start)[:, None])
 
-    def _read_matrix(self, rows: slice) -> Iterator[tuple[list[Hashable], Array]]:
+    def _read_matrix(self, rows: slice) -> Iterator[_Rows]:
         yield self._matrix(range(self._X.shape[1]), unmasked(self._X[rows]), rows)
 
-    def _read_frame(self, rows: slice) -> Iterator[tuple[list[Hashable], Array]]:
+    def _read_frame(self, rows: slice) -> Iterator[_Rows]:
         frame = self._X if self.is_one_slice else self._X[rows]
         if all(dtype.is_float() or dtype.is_integer() for dtype in frame.schema.values()):
             yield self._matrix(frame.columns, frame.to_numpy(), rows)
         else:
-            columns = {name: frame.get_column(name).to_numpy() for name in frame.columns}
+            columns = {name: _on_the_wall(frame.get_column(name)) for name in frame.columns}
             yield self._columns(columns, rows)
 
-    def _read_rows(self, rows: slice) -> Iterator[tuple[list[Hashable], Array]]:
+    def _read_rows(self, rows: slice) -> Iterator[_Rows]:
         mappings = [
             x if type(x) is dict else _at_row(row, _required_mapping, x)
             for row, x in enumerate(self._X[rows], rows.start)
@@ -133,22 +141,46 @@ class Batch:
             return
         for row, x in enumerate(mappings, rows.start):  # Too sparse for a table.
             codes = _at_row(row, self._codebook.row, x)
-            yield list(codes), np.array([list(codes.values())], float)
+            yield _Rows(
+                list(codes), np.array([list(codes.values())], float), self._codebook.clock_of(x)
+            )
 
-    def _matrix(
-        self, names: Sequence[Hashable], matrix: Array, rows: slice
-    ) -> tuple[list[Hashable], Array]:
+    def _matrix(self, names: Sequence[Hashable], matrix: Array, rows: slice) -> _Rows:
         if matrix.dtype.kind in "biuf" and not self._codebook.ignored:
-            return list(names), number_codes(matrix)
+            return _Rows(list(names), number_codes(matrix))
         return self._columns(dict(zip(names, matrix.T)), rows)
 
-    def _columns(self, columns: dict[Any, Any], rows: slice) -> tuple[list[Hashable], Array]:
+    def _columns(self, columns: dict[Any, Any], rows: slice) -> _Rows:
         names = [name for name in columns if name not in self._codebook.ignored]
         codes = np.empty((len(names), rows.stop - rows.start))
         for column, name in zip(codes, names):
             encode = functools.partial(self._codebook.value, name)
             column[:] = _encode(columns[name], encode, rows.start)
-        return names, codes.T
+        return _Rows(names, codes.T, self._clocks(columns, dict(zip(names, codes))))
+
+    def _clocks(self, columns: dict[Any, Any], codes: dict[Hashable, Array]) -> Array | float:
+        """What `Codebook.clock_of` gives for each row. A date's own code is that of a gap."""
+        earliest, found = None, None
+        for name in self._codebook.clock or codes:
+            if name in codes and codes[name].min() == MISSING and not _is_numeric(columns[name]):
+                times = many_microseconds(columns[name])
+                row = first_true(~np.isnan(times))
+                if row is not None and (earliest is None or row < earliest):
+                    earliest, found = row, (name, times)
+        if found is None:
+            return MISSING
+        self._codebook.take_as_clock(found[0])
+        return np.where(np.isnan(found[1]), MISSING, found[1])
+
+
+def _on_the_wall(series: nw.Series[Any]) -> Array:
+    """NumPy would move times with a zone to UTC."""
+    is_time = series.dtype == nw.Datetime
+    return (series.dt.replace_time_zone(None) if is_time else series).to_numpy()
+
+
+def _is_numeric(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
 
 
 def _required_mapping(x: Any) -> Mapping[Any, Any]:
@@ -159,8 +191,10 @@ def _required_mapping(x: Any) -> Mapping[Any, Any]:
 
 
 def _encode(values: Any, encode: Callable[[Any], float], start: int) -> Array:
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+    if _is_numeric(values):
         return number_codes(values)
+    if isinstance(values, np.ndarray) and values.dtype.kind == "M" and encode is not single_value:
+        return np.full(len(values), MISSING)
     if PLAIN_NUMBERS.issuperset(map(type, values)):
         try:
             return number_codes(np.array(values, float))

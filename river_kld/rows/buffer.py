@@ -45,13 +45,14 @@ def is_counter(columns: Array) -> Array:
 class Buffer:
     """Rows of `width` little-endian doubles. Add one with `data += pack(*row)`."""
 
+    STORED = "width data"
+
     width: int
     data: bytearray = field(default_factory=bytearray)
     pack: Callable[..., bytes] = field(init=False)
-    unpack: Callable[[bytes], Row] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.pack, self.unpack = _format(self.width).pack, _format(self.width).unpack
+        self.pack = _format(self.width).pack
 
     @property
     def size(self) -> int:

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, type_name
+from . import clocks
 
 MISSING = -1e300
 LARGEST = 1e150  # Numbers are clipped here, so that their squares can still be summed.
@@ -33,7 +34,6 @@ _LONGEST_NAMED_TEXT = 200
 PLAIN_NUMBERS = frozenset(
     [float, int, bool, np.bool_, np.float64, np.float32, np.int64, np.int32, np.int8, np.uint8]
 )
-_CLOCKS = (datetime.date, datetime.time, np.datetime64)
 _CATEGORIES = (str, bytes, enum.Enum, uuid.UUID)
 
 
@@ -56,7 +56,7 @@ def number_code(value: Any) -> float | None:
     """The code of a number or a missing value. Anything else gives None."""
     if type(value) not in PLAIN_NUMBERS:
         # pandas' NA has no public base class, and pandas may not be installed.
-        if value is None or isinstance(value, _CLOCKS) or type_name(value) == "NAType":
+        if value is None or isinstance(value, clocks.TYPES) or type_name(value) == "NAType":
             return MISSING
         if isinstance(value, datetime.timedelta | np.timedelta64):
             value = np.timedelta64(value) / np.timedelta64(1, "s")
@@ -110,10 +110,13 @@ class Codebook:
     Its tables only grow, which is what lets `all_or_nothing` undo a failed call.
     """
 
+    STORED = "target ignored categories labels clock"
+
     target: str
     ignored: list[Hashable]
     categories: dict[Hashable, dict[str, float]] = field(default_factory=dict)
     labels: dict[Hashable, float] = field(default_factory=dict)
+    clock: dict[Hashable, None] = field(default_factory=dict)  # Its one key names the feature.
     _additions: list[tuple[dict[Any, Any], Hashable]] = field(init=False, default_factory=list)
 
     @contextlib.contextmanager
@@ -143,6 +146,21 @@ class Codebook:
                     codes[name] = code
         return codes
 
+    def clock_of(self, x: Mapping[Any, Any]) -> float:
+        """The time of a row. The first feature to hold a date is the clock from then on."""
+        for name in self.clock or x:
+            value = x.get(name)
+            if type(value) not in PLAIN_NUMBERS and name not in self.ignored:
+                time = clocks.microseconds(value)
+                if not math.isnan(time):
+                    self.take_as_clock(name)
+                    return time
+        return MISSING
+
+    def take_as_clock(self, name: Hashable) -> None:
+        if not self.clock:
+            self._add(self.clock, plain(name), None)
+
     def value(self, name: Hashable, value: Any) -> float:
         if type(value) is str or isinstance(value, _CATEGORIES):
             return self._category(name, str(value))
@@ -158,6 +176,8 @@ class Codebook:
         known = self.categories.get(name, {})
         if text in known:
             return known[text]
+        if clocks.is_iso(text):
+            return MISSING
         code = _category_code(text)
         if len(known) == MAX_NAMED_CATEGORIES or len(text) > _LONGEST_NAMED_TEXT:
             return code
@@ -175,7 +195,7 @@ class Codebook:
     def label(self, y: Any) -> float:
         is_category = isinstance(y, _CATEGORIES)
         code = None if is_category else number_code(y)
-        if not is_category and (code is None or (isinstance(y, _CLOCKS) and y == y)):
+        if not is_category and (code is None or (isinstance(y, clocks.TYPES) and y == y)):
             raise TypeError(f"y is a {type_name(y)}, but must be a class, a number or None")
         if code == MISSING:
             return MISSING

@@ -8,15 +8,14 @@ from typing import Any
 from river import base
 
 from ..arrays import Array
-from ..checkpoint import from_plain, to_plain
+from ..checkpoint.schema import from_plain, to_plain
 from ..detector import Detector
 from ..report import Drift
 from .batches import Batch, Slice, as_mapping, single_value
-from .buffer import FEATURES, LABEL, Row, with_labels
+from .buffer import Row
 from .codebook import LARGEST, MISSING, PLAIN_NUMBERS, Codebook
 from .layout import Layout
 
-_FEW_ROWS = 40  # Up to here, single updates cost less than setting up for arrays.
 _BUILT_IN = (float, int)
 
 
@@ -35,19 +34,19 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
         """Set up for the kind of input that came first."""
 
     @abstractmethod
-    def _widen(self) -> None:
-        """Follow the layout, which has gained columns."""
+    def _follow_layout(self) -> None:
+        """Catch up with the layout, if it has other columns by now."""
 
     @abstractmethod
     def _add_value(self, value: float) -> None:
         """Take one value, which `_rows` already counts."""
 
     @abstractmethod
-    def _add_row(self, values: Row, label: float) -> None:
+    def _add_row(self, values: Row, label: float, clock: float) -> None:
         """Take one row, which `_rows` already counts."""
 
     @abstractmethod
-    def _add_many(self, rows: Array) -> list[Drift]:
+    def _add_many(self, codes: Array, labels: Array, clocks: Array) -> list[Drift]:
         """Take one or more of the leading rows, count them in `_rows`, and return their alarms."""
 
     def update(self, x: Any, y: Any = None) -> None:
@@ -68,7 +67,7 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
                 if label is None:
                     label = self._codebook.lone_label(y)
                 self._rows += 1
-                return self._add_row(values, label)
+                return self._add_row(values, label, MISSING)
         self._update_with_checks(x, y)
 
     def _update_with_checks(self, x: Any, y: Any) -> None:
@@ -82,22 +81,22 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
             return self._add_value(value)
         with self._codebook.all_or_nothing():
             codes, label = self._codebook.row(row), self._codebook.label(y)
+            clock = self._codebook.clock_of(row)
             self._expect(takes_values=False)
-        self._place_and_add(codes, label)
+        self._place_and_add(codes, label, clock)
         self._note_whether_plain(row)
 
     def _note_whether_plain(self, row: Mapping[Any, Any]) -> None:
         is_plain = not self._layout.pooling and PLAIN_NUMBERS.issuperset(map(type, row.values()))
         self._plain_width = self._layout.width if is_plain else -1
 
-    def _place_and_add(self, codes: dict[Hashable, float], label: float) -> None:
-        width = self._layout.width
-        values = self._layout.place(codes)
-        if len(values) > width:
-            self._plain_width = -1
-            self._widen()
+    def _place_and_add(self, codes: dict[Hashable, float], label: float, clock: float) -> None:
+        layout = self._layout.admitting(codes)
+        if layout is not self._layout:
+            self._plain_width, self._layout = -1, layout
+        self._follow_layout()
         self._rows += 1
-        self._add_row(values, label)
+        self._add_row(layout.place(codes), label, clock)
 
     def _expect(self, takes_values: bool, labelled: bool = False) -> None:
         if takes_values and self._takes_values is False:
@@ -129,7 +128,7 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
             # A long batch is encoded twice, so that it never has to be held whole.
             slices = list(batch) if batch.is_one_slice else batch
             takes_values, labelled = None, False
-            for names, _, labels in slices:
+            for names, _, labels, _ in slices:
                 takes_values = names is None
                 labelled = labelled or (takes_values and y is not None and labels.max() > MISSING)
             if takes_values is not None:
@@ -138,32 +137,19 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
 
     def _feed(self, piece: Slice, start: int, drifts: list[Drift]) -> int:
         """Add rows from `start` on, for as long as the layout holds, and return how many."""
-        names, codes, labels = piece.names, piece.codes[start:], piece.labels[start:]
-        layout, first = self._layout, self._rows
-        if names is None:
-            rows = codes
-        else:
+        names, (codes, labels, clocks) = piece.names, (each[start:] for each in piece[1:])
+        layout, first, placed = self._layout, self._rows, codes
+        if names is not None:
+            self._follow_layout()
             placed = layout.place_many(names, codes[:256] if layout.pooling else codes)
-            rows = with_labels(placed, labels[: len(placed)], first)
-        if names is not None and not len(rows):
-            present = {
-                name: code for name, code in zip(names, codes[0].tolist()) if code != MISSING
-            }
-            self._place_and_add(present, float(labels[0]))
-            drifts += self._new_drift()
-        add = self._add_many if len(rows) > _FEW_ROWS else self._add_first
-        while self._rows - first < len(rows) and self._layout is layout:
-            drifts += add(rows[self._rows - first :])
+            if not len(placed):
+                row = zip(names, codes[0].tolist())
+                present = {name: code for name, code in row if code != MISSING}
+                self._place_and_add(present, float(labels[0]), float(clocks[0]))
+                drifts += self._new_drift()
+        if len(placed):
+            drifts += self._add_many(placed, labels[: len(placed)], clocks[: len(placed)])
         return self._rows - first
-
-    def _add_first(self, rows: Array) -> list[Drift]:
-        row = rows[0].tolist()
-        self._rows += 1
-        if self._takes_values:
-            self._add_value(row[0])
-        else:
-            self._add_row(tuple(row[FEATURES]), row[LABEL])
-        return self._new_drift()
 
     def _save(self) -> dict[str, Any]:
         return super()._save() | {

@@ -28,6 +28,8 @@ class Layout:
     Once the spare columns are used up, new features share `POOLS` columns by a hash of their name.
     """
 
+    STORED = "names most_at_once pooling"
+
     names: list[Hashable] = field(default_factory=list)
     most_at_once: int = 0
     pooling: bool = False
@@ -48,9 +50,7 @@ class Layout:
         return self.names[column] if column < len(self.names) else POOLED
 
     def place(self, codes: dict[Hashable, float]) -> Row:
-        """A row with one value for each column. This may add columns."""
-        if not self.pooling and not codes.keys() <= self.columns.keys():
-            self._admit(codes)
+        """A row with one value for each column."""
         values = [MISSING] * self.width
         pooled: dict[int, list[float]] = {}
         for name, code in codes.items():
@@ -63,16 +63,15 @@ class Layout:
             values[pool] = max(-LARGEST, min(math.fsum(members), LARGEST))
         return tuple(values)
 
-    def _admit(self, codes: dict[Hashable, float]) -> None:
+    def admitting(self, codes: dict[Hashable, float]) -> "Layout":
+        """This layout, or a wider one if the row has new features."""
+        if self.pooling or codes.keys() <= self.columns.keys():
+            return self
         new = sorted((plain(name) for name in codes if name not in self.columns), key=_order)
-        self.most_at_once = max(self.most_at_once, len(new))
+        most_at_once = max(self.most_at_once, len(new))
         # Wide rows with gaps bring their features over several rows.
-        room = SPARE_COLUMNS + 4 * self.most_at_once
-        if len(self.names) + len(new) > room:
-            self.pooling = True
-        else:
-            self.names += new
-        self.__post_init__()
+        is_full = len(self.names) + len(new) > SPARE_COLUMNS + 4 * most_at_once
+        return Layout(self.names + new * (not is_full), most_at_once, pooling=is_full)
 
     def place_many(self, names: list[Hashable], codes: Array) -> Array:
         """The leading rows, up to the first with a feature that has no column of its own."""

@@ -1,0 +1,30 @@
+"""The changes to a class label that are bet on, in the order of their weights."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..tables import BETS
+
+RELABELLED = np.array([0.95, 0.35, 0.1, 0.025])  # The share of labels that go to another class.
+# Then: the model is hardly ever right; all noise ends; half of it does; classes blur.
+GOES_WRONG, NO_NOISE, LESS_NOISE, BLURRED, FIRST_GROUP = range(4, 9)
+_STAKES = np.array([3.5, 2.2, 2.2, 1.2, 1.5, 0.6, 0.6, 0.8])
+# Where the model is confident that one bet is less than fair, which must not be made up elsewhere.
+LIFT = np.where(np.arange(BETS) == GOES_WRONG, 1, np.inf)
+
+# One class's odds are multiplied, or it takes a share of all rows. With many classes, each has
+# only the first few of these, and beyond MOST_GROUPS they share their bets.
+MOST_GROUPS = 8
+ODDS = np.array([1, 2.5, 0.1, 1, 8, 1.5, 1, 1, 1, 40, 1.25, 1.9])
+TAKEN = np.array([0.4, 0, 0, 0.08, 0, 0, 0.85, 0.2, 0.025, 0, 0, 0])
+
+
+def stakes(n_classes: int, has_memory: bool) -> Array:
+    """Where labels come in runs only a bold change can be told, so the stake goes there."""
+    groups = min(max(n_classes, 2), MOST_GROUPS)
+    used = (BETS - FIRST_GROUP) // groups * groups
+    shares = np.zeros(BETS)
+    shares[:FIRST_GROUP], shares[FIRST_GROUP:][:used] = _STAKES, _STAKES.sum() / used
+    shares[[0, GOES_WRONG]] *= 5 if has_memory else 1
+    shares /= shares.sum()
+    return shares

@@ -1,0 +1,66 @@
+"""The parts of the feature space in which bets on the label are placed."""
+
+import itertools
+
+import numpy as np
+
+from ..arrays import Array
+from ..tables import ABSENT, CATEGORIES, DERIVED_INPUTS, MOST_CORNERED, OUTCOMES, Record
+
+_WITH_TENTHS = 16  # With more features than this, the outer tenths of each get no region.
+# Shares of the stake: everywhere, the model's cells, its outputs' ranges, features, corners.
+_SHARES = np.array([0.25, 0.12, 0.18, 0.33, 0.12])
+
+
+def lay_out(model: Record, inputs: Array, nodes: Array, counts: Array) -> Array:
+    """Number the regions, and return each one's share of the stake.
+
+    `counts` is (input, bin). Each input has its fifths, halves and outer tenths, or its categories.
+    """
+    leaves = np.flatnonzero(nodes["left"] == 0) if len(nodes) > 1 else np.arange(0)
+    n_classes = int(model["n_classes"]) * (model["n_classes"] > 2)
+    nodes["region"], model["class_regions"], model["corners"] = -1, -1, -1
+    nodes["region"][leaves] = 1 + np.arange(len(leaves))
+    model["class_regions"][:n_classes] = 1 + len(leaves) + np.arange(n_classes)
+    n_cells, n_features = len(leaves) + n_classes, len(inputs) - DERIVED_INPUTS
+
+    numbers = counts * (np.arange(OUTCOMES) < ABSENT)
+    middles = (numbers.cumsum(axis=1) - numbers / 2) / (numbers.sum(1, keepdims=True) + 1e-6)
+    is_own = (inputs["bins"]["kind"] == CATEGORIES)[:, None] | (np.arange(OUTCOMES) >= ABSENT)
+    fifths, tenths = (5 * middles).astype(int), (10 * middles).astype(int)
+    has_tenths = (np.arange(len(inputs)) < DERIVED_INPUTS)[:, None] | (n_features <= _WITH_TENTHS)
+    outer = np.where(has_tenths & (tenths % 9 == 0), 7 + tenths // 9, -1)
+    keys = np.stack([fifths, 5 + tenths // 5, outer], axis=2)
+    keys[is_own] = -1
+    keys[..., 0] = np.where(is_own, 9 + np.arange(OUTCOMES), keys[..., 0])
+
+    # A region needs some rows, and not all. The last key stands for none.
+    owners = np.arange(len(inputs))[:, None, None]
+    sizes = np.zeros((len(inputs), 10 + OUTCOMES))
+    np.add.at(sizes, (owners, keys), counts[..., None])
+    exists = (sizes > 0) & (sizes < counts.sum(axis=1, keepdims=True))
+    exists[:, -1] = False
+    numbered = np.where(exists, n_cells + exists.cumsum().reshape(exists.shape), -1)
+    inputs["regions"] = numbered[owners, keys]
+
+    inputs["tail"], corners = -1, []
+    if n_features <= MOST_CORNERED:
+        tails = np.where(
+            ~is_own & (fifths % 4 == 0), 2 * (owners[..., 0] - DERIVED_INPUTS) + fifths // 4, -1
+        )
+        inputs["tail"][DERIVED_INPUTS:] = tails[DERIVED_INPUTS:]
+        used = np.unique(inputs["tail"][(counts > 0) & (inputs["tail"] >= 0)]).tolist()
+        corners = [(a, b) for a, b in itertools.combinations(used, 2) if a // 2 != b // 2]
+    for index, corner in enumerate(corners, 1 + n_cells + exists.sum()):
+        model["corners"][corner] = index
+
+    groups = [
+        1,
+        n_cells,
+        exists[:DERIVED_INPUTS].sum(),
+        exists[DERIVED_INPUTS:].sum(),
+        len(corners),
+    ]
+    stakes: Array = np.repeat(_SHARES / np.maximum(groups, 1), groups)
+    stakes /= stakes.sum()
+    return stakes

@@ -1,0 +1,1 @@
+"""Pickling as versioned plain data that names no private class."""

@@ -1,0 +1,39 @@
+"""Opens format 1. It differs in KLD's tables, and in that it read ISO dates as categories."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..rows.clocks import is_iso
+from ..rows.codebook import LARGEST, MISSING
+
+
+def migrate(state: dict[str, Any]) -> dict[str, Any]:
+    if "codebook" not in state:
+        return state
+    state = dict(state)
+    dated = {
+        name for name, texts in state["codebook"]["categories"].items() if all(map(is_iso, texts))
+    }
+    categories = {k: v for k, v in state["codebook"]["categories"].items() if k not in dated}
+    state["codebook"] = state["codebook"] | {"categories": categories, "clock": {}}
+    columns = [column for column, name in enumerate(state["layout"]["names"]) if name in dated]
+
+    def rows_of(buffer: dict[str, Any]) -> Array:
+        rows = np.frombuffer(buffer["data"], "<f8").reshape(-1, buffer["width"]).copy()
+        rows[:, columns] = np.where(rows[:, columns] > LARGEST, MISSING, rows[:, columns])
+        return rows
+
+    if "labelled" in state:  # ClassicKLD.
+        for name in ("labelled", "unlabelled"):
+            buffer = state[name]["rows"]
+            state[name] = state[name] | {"rows": buffer | {"data": rows_of(buffer).tobytes()}}
+    elif state["value"]:
+        state["buffered"] = rows_of(state["value"]["history"])
+    elif watches := [state[name] for name in ("concept", "features") if state[name]]:
+        # A row was its features, label and position. The clock now goes between the last two.
+        rows = np.concatenate([rows_of(watch["history"]) for watch in watches])
+        rows = rows[np.unique(rows[:, -1], return_index=True)[1]]
+        state["buffered"] = np.insert(rows, -1, MISSING, axis=1)
+    return state

@@ -1,0 +1,1 @@
+"""KLD's compiled loop, and when to fit what it reads."""

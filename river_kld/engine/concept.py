@@ -1,0 +1,159 @@
+"""Fits the test of P(y given x): a model on the older half of the concept, and bets on the rest."""
+
+import functools
+
+import numpy as np
+
+from ..arrays import Array
+from ..bets import classes
+from ..bets.runs import fit_runs
+from ..forecast.series import Season
+from ..forecast.surprises import NO_MEMORY, fit_memory, lingering
+from ..rows.codebook import LARGEST
+from ..tables import ACCOUNT, DERIVED_INPUTS, LABEL, Record
+from . import fitting, replay, schedule
+from . import model as models
+from .history import Window
+from .loop import Concept
+from .reference import Caution, Reference, mark_clustered, rebuild
+
+_OLD_MODEL_ROWS = 96  # A younger concept is bet on with the last one's model.
+_MEMORY_ROWS = 64, 512  # Enough in the reference to find memory, and to rule it out.
+_MOST_WHOLE_CLASSES = 50
+_MODEL_ERROR = 6  # Over the fitted rows, the share of the variance that a model's flaws make up.
+_MISFIT = 0.04  # And the share that more rows never remove, unless memory makes up for it.
+# Where labels have memory, the whole space gets more of the stake, and regions less trust.
+_WHOLE_SHARE, _REGION_TRUST = 0.7, 0.3
+_WHOLE_ALLOWANCE = -1.0
+
+
+def is_numeric(labels: Array) -> bool:
+    """Whether labels are quantities. Text, and up to 50 distinct whole numbers, are classes."""
+    distinct = np.unique(labels)
+    is_many = len(distinct) > _MOST_WHOLE_CLASSES
+    return bool(distinct[-1] <= LARGEST and (is_many or (distinct % 1).any()))
+
+
+def refit(watch: Record, old: Concept, target: str, season: Season) -> Concept:
+    """The old tables are left as they are."""
+    window = Window.of(watch, old.history)
+    setting = schedule.Setting.of(watch, window, len(old.history), season)
+    old = old.copy()
+    channel = old.model["target"] if len(old.model) else schedule.new_channels(1, window.first)
+    schedule.put_off(channel, watch["total"], window.end, setting.budget)
+    if channel["due"][0] > window.end:
+        return old
+
+    concept = window.since(int(channel["onsets"][0, -1]))
+    numeric = target == "numeric" or (target == "auto" and is_numeric(window.rows[:, LABEL]))
+    new = _best_model(old, concept, numeric)
+    new.model["target"], new.model["local"] = channel, channel["lessons"]
+    for name in ("local", "memory", "has_memory") if len(old.model) else ():
+        new.model[name] = old.model[name]
+    stay = lingering(window.features[new.inputs["column"][DERIVED_INPUTS:]])
+    start = max(new.model["fitted_until"][0], channel["reference_from"][0])
+    return _fit_bets(new, concept, concept.since(int(start)), stay, setting)
+
+
+def _best_model(old: Concept, concept: Window, numeric: bool) -> Concept:
+    """Any model makes fair bets, so that of an earlier concept serves while it is the better."""
+    is_earlier = len(old.model) and old.model["fitted_until"][0] <= concept.first
+    if is_earlier and len(concept.rows) < _OLD_MODEL_ROWS:
+        return old
+    half = len(concept.rows) // 2
+    new = models.fit(old.history, Window(concept.rows[:half], concept.first), numeric)
+    if is_earlier and old.model["n_classes"][0] and old.model["fitted_rows"][0] > half:
+        return min(new, old, key=functools.partial(_brier_score, concept.rows[half:]))
+    return new
+
+
+def _brier_score(rows: Array, concept: Concept) -> float:
+    if not concept.model["n_classes"][0]:
+        return -np.inf
+    out = models.predict(concept, rows)
+    return float(np.square(out.shares).sum() - 2 * out.shares[range(len(rows)), out.outcomes].sum())
+
+
+def _fit_bets(
+    new: Concept, concept: Window, rows: Window, stay: float, setting: schedule.Setting
+) -> Concept:
+    """`rows` are those of the concept that make up the reference. Features linger for `stay`."""
+    model, channel = new.model[0], new.model["target"]
+    if model["n_classes"]:
+        _fit_memory(new, rows)
+        out = models.predict(new, rows.rows, with_bets=True)
+        table, found = out.weights[None], np.arange(len(rows.rows))[None]
+        stakes = classes.stakes(int(model["n_classes"]), model["has_memory"])
+    else:
+        model["has_memory"] = False
+        out, found = _fit_target(new, concept, rows, setting)
+        table, stakes = channel["weights"], channel["account"]["stakes"][0]
+    weights, members = table[0, found[0]], out.members[len(out.members) - len(rows.rows) :]
+    has_memory = model["has_memory"] | channel["forecast"]["is_used"]
+
+    accounts = np.zeros(len(new.accounts), ACCOUNT)
+    shares = new.accounts["stakes"].sum(axis=1)
+    if model["has_memory"]:
+        shares[0] = max(shares[0], shares[1:].sum() * _WHOLE_SHARE / (1 - _WHOLE_SHARE))
+    accounts["stakes"] = np.outer(shares / shares.sum(), stakes)
+
+    # Features that linger meet the same flaw of the model many times over.
+    is_borrowed = len(concept.rows) < _OLD_MODEL_ROWS and model["fitted_until"] <= concept.first
+    flaws = _MODEL_ERROR / (24 if is_borrowed else model["fitted_rows"])
+    trust = 1 / (1 + (stay - 1) * (flaws + _MISFIT * (not has_memory[0])))
+    is_wary = has_memory | (trust < 1)
+    # The whole space and the regions are tempered apart.
+    # A borrowed model may be so wrong that its bets are fair only when scaled far up.
+    lift = (30.0 if is_borrowed else 1.0, classes.LIFT) if model["n_classes"] else Caution().lift
+    local = Caution(trust * (_REGION_TRUST if has_memory[0] else 1), lift=lift)
+    for own, places, lessons, caution in (
+        (
+            accounts[:1],
+            members[:, :1].copy(),
+            channel["lessons"],
+            Caution(trust, _WHOLE_ALLOWANCE, lift),
+        ),
+        (accounts[1:], members[:, 1:] - 1, new.model["local"], local),
+    ):
+        if len(own):
+            settle = functools.partial(replay.settle_regions, own, weights, places, rows.first)
+            reference = Reference(table, found, rows.first, settle)
+            is_wary = rebuild(own[None], lessons, reference, is_wary, setting, caution)
+    schedule.plan_next_fit(channel, rows.end, is_wary, setting)
+    return new._replace(accounts=accounts)
+
+
+def _fit_memory(concept: Concept, rows: Window) -> None:
+    model, known = concept.model[0], len(rows.rows) - schedule.held_out(len(rows.rows))
+    model["target"]["forecast"]["is_used"] = False
+    if known < _MEMORY_ROWS[0]:
+        return
+    out = models.predict(concept, rows.rows[:known])
+    memory = fit_memory(out.shares, out.outcomes)
+    if memory is not None:
+        model["has_memory"], model["memory"] = True, memory
+        for lessons in (model["target"]["lessons"], model["local"]):
+            mark_clustered(lessons, rows.end + 4 * max(lessons["rows"], known))
+    elif known >= _MEMORY_ROWS[1]:
+        model["has_memory"], model["memory"] = False, NO_MEMORY
+
+
+def _fit_target(
+    new: Concept, concept: Window, rows: Window, setting: schedule.Setting
+) -> tuple[models.Predictions, Array]:
+    """A numeric target's residual is a channel. Returns the outcomes of the reference."""
+    channel, labels = new.model["target"], concept.rows[None, :, LABEL]
+    out, repeats = models.predict(new, concept.rows, with_bets=True), fitting.repeats_of(labels)
+    n, start = len(concept.rows), rows.first - concept.first
+    values, known = out.shares.T, slice(n - schedule.held_out(n))
+    fitting.fit_forecasts(channel, values[:, known], concept, setting.season)
+    onsets = channel["onsets"] - concept.first
+    fit_runs(channel["runs"], values[:, known], repeats[:, known], onsets, setting.budget)
+    runs = channel["runs"]  # A few residuals may all be on one side, but the next need not be.
+    runs["high"] = np.maximum(runs["high"], -runs["low"])
+    runs["low"], runs["margin"] = -runs["high"], np.maximum(runs["margin"], runs["high"] / 2)
+    new.model["label"], channel["runs"]["previous"] = labels[:, -1], values[:, -1]
+    channel["bins_repeats"] = fitting.do_repeats_tell(labels, 0)
+    left, binned = fitting.residuals_of(channel, values, concept), min(start, max(n - 8, 0))
+    found = fitting.fit_outcomes(channel, left[:, binned:], repeats[:, binned:])
+    return out, found[:, start - binned :]

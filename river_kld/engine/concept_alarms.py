@@ -1,0 +1,97 @@
+"""Reads the test of P(y given x) at an alarm, and restarts it."""
+
+import math
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..arrays import Array
+from ..tables import DERIVED_INPUTS, LABEL, MOST_CORNERED, Record
+from . import fitting, schedule
+from .findings import Expectation, Finding, best_stretch, broken_runs, divergence, swings_of
+from .history import Window
+from .loop import Concept
+from .model import Predictions, predict
+from .reference import learn_from
+
+_FIFTHS = ndtri(np.arange(1, 5) / 5)
+
+
+def end_concept(watch: Record, old: Concept) -> tuple[Finding, Concept]:
+    """What the leading bet has seen, and tables in which the concept begins anew."""
+    concept = old.copy()
+    (window, out), model, accounts = _replayed(watch, concept), concept.model[0], concept.accounts
+    region = int(accounts["total"].argmax())
+    inside = np.flatnonzero((out.members == region).any(axis=1))[-int(accounts["rows"][region]) :]
+    gaps = np.diff(inside, prepend=inside[:1])
+    bet, gains = best_stretch(out.weights[inside], accounts[region], gaps)
+    weights, n = out.weights[inside, bet], len(window.rows)
+    n_after = broken_runs(concept.model["target"])[0] or (
+        n - inside[-len(gains)] if len(gains) else 1
+    )
+    n_after = int(min(n_after, max(n - 1, 1)))
+    # Memory hides the swings from the bets, but is itself the sign of them.
+    swings = (
+        1.0 if model["has_memory"] else swings_of(weights, np.array([len(inside) - len(gains)]))
+    )
+
+    width = len(window.features)
+    evidence = math.log(accounts["wealth"].max() / accounts["stakes"][0].sum() + 1)
+    classes = model["classes"][: model["n_classes"]].copy() if model["n_classes"] else None
+    expectation = Expectation(
+        out.outcomes, out.shares, classes, _reliance(concept, width), evidence
+    )
+    age = window.end - int(model["target"]["onsets"][-1])
+    nats = divergence(out.outcomes, n_after, out.cells)
+    blame = _winnings(concept, width)
+    finding = Finding(window.rows, n_after, age, nats, blame, gains, swings, expectation)
+
+    for lessons in [model["local"]] + [model["target"]["lessons"]] * (region == 0):
+        learn_from(lessons, finding, window.end, is_wary=False)
+    schedule.restart(model["target"], window.end - n_after, window.end)
+    return finding, concept
+
+
+def _replayed(watch: Record, concept: Concept) -> tuple[Window, Predictions]:
+    """The concept's rows. For a numeric target, an outcome is the fifth that its residual is in."""
+    channel = concept.model["target"]
+    window = Window.of(watch, concept.history).since(int(channel["onsets"][0, -1]))
+    out = predict(concept, window.rows, with_bets=True)
+    if concept.model["n_classes"][0]:  # A cell is a leaf, split by the class that is expected.
+        return window, out._replace(cells=out.cells * out.shares.shape[1] + out.shares.argmax(1))
+    left = fitting.residuals_of(channel, out.shares.T, window)
+    [found] = fitting.outcomes_of(channel, left, fitting.repeats_of(window.rows[None, :, LABEL]))
+    fifths, shares = (
+        np.searchsorted(_FIFTHS, channel["scores"][0, found]),
+        np.full((len(found), 5), 0.2),
+    )
+    return window, out._replace(
+        outcomes=fifths, shares=shares, weights=channel["weights"][0, found]
+    )
+
+
+def _winnings(concept: Concept, width: int) -> Array:
+    """Each region's share of the wealth goes to the columns that define it."""
+    inputs, totals = concept.inputs[DERIVED_INPUTS:], concept.accounts["total"]
+    won, blame = np.append(totals / (totals.sum() or 1), 0), np.zeros(width)
+    blame[inputs["column"]] = [won[np.unique(own)].sum() for own in inputs["regions"]]
+    if len(inputs) <= MOST_CORNERED:
+        corners = won[concept.model["corners"][0]]
+        by_feature = (corners.sum(axis=0) + corners.sum(axis=1)).reshape(-1, 2).mean(axis=1)
+        blame[inputs["column"]] += by_feature[: len(inputs)]
+    return blame
+
+
+def _reliance(concept: Concept, width: int) -> Array:
+    n_classes, columns = concept.model["n_classes"][0], concept.inputs["column"]
+    effects = concept.terms["effects"][:, : n_classes or 2]
+    linear = np.bincount(columns[concept.terms["input"]], np.ptp(effects, axis=1), width)
+    splits = concept.nodes["input"][concept.nodes["input"] >= DERIVED_INPUTS]
+    by_tree = np.bincount(columns[splits], 1 / (1 + np.arange(len(splits))), width)
+    reliance: Array = linear / (linear.sum() or 1) + by_tree
+    return reliance / (reliance.sum() or 1)
+
+
+def recent_divergence(watch: Record, concept: Concept, n_rows: int) -> float:
+    out = _replayed(watch, concept.copy())[1]
+    return divergence(out.outcomes, min(n_rows, len(out.outcomes) // 2), out.cells)

@@ -1,0 +1,200 @@
+"""Holds the loop's state, and steps in when the loop calls for a fit or an alarm.
+
+Each step builds new tables and swaps them in with one assignment, and the loop goes on calling
+until the step is done. So an interrupt at any point leaves a state that can go on.
+"""
+
+import functools
+import struct
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..compiled import unchecked
+from ..forecast.series import Season
+from ..rows.buffer import Row
+from ..rows.codebook import MISSING
+from ..tables import EXTRAS, HEAD, POSITION
+from . import concept, concept_alarms, feature_alarms, features, schedule
+from .findings import Finding
+from .history import ROWS_OF_BITS, Window, capacity_for, widened
+from .loop import OUTAGE_ROWS, Concept, Features, State, run
+
+Watch = Literal["features", "concept"]
+Report = Callable[[Finding], None]
+
+_WATCHES: tuple[Watch, Watch] = "features", "concept"
+_ROWS_FOR_NEW_COLUMNS = 1024  # Until the label's model takes them up.
+_MOSTLY_LABELLED = 0.8
+# The loop's machine code. It is no attribute, or River would count it in each detector's memory.
+_RUN: list[Callable[[State, Array], bool]] = []
+
+
+class Options(NamedTuple):
+    budget: float
+    watch: str
+    target: str
+    season: Season
+
+
+def blank_state(options: Options, n_features: int | None, rows: int = 0) -> State:
+    """For rows with `n_features`, or for single values, from the stream's row `rows` on."""
+    width, watch = (1, "features") if n_features is None else (n_features + EXTRAS, options.watch)
+    head, capacity = np.zeros(1, HEAD), ROWS_OF_BITS if width == 1 else capacity_for(width)
+    head["rows"], head["clock"], head["shares_rows"] = rows, MISSING, watch != "auto"
+    rings = []
+    for name, other in (_WATCHES, _WATCHES[::-1]):
+        # Two watches on the same rows halve the budget. Under "auto" each row goes to only one.
+        head[name]["budget"] = options.budget * (2 if watch == "both" else 1)
+        head[name]["due"], head[name]["is_on"] = schedule.FIRST_FIT, watch != other
+        rings.append(np.zeros((capacity * (watch != other), width)))
+    return State(head, Features.blank(rings[0]), Concept.blank(rings[1]))
+
+
+@functools.lru_cache(maxsize=64)
+def _packer(width: int) -> Callable[..., None]:
+    return struct.Struct(f"{width}d").pack_into
+
+
+class Engine:
+    def __init__(self, options: Options, state: State) -> None:
+        self.options = options
+        self.swap_in(state)
+        _RUN[:] = _RUN or [unchecked(run, state, self._live[1])]
+
+    def swap_in(self, state: State) -> None:
+        width = max(state.features.history.shape[1] - 1, 1)  # The loop adds the position.
+        inbox = np.zeros((1, width))
+        # River counts an array's memory twice, and a view's once.
+        views = ([table[:] for table in watch] for watch in (state.features, state.concept))
+        state = State(state.head[:], Features(*next(views)), Concept(*next(views)))
+        self._live = state, inbox, _packer(width), inbox.data
+
+    @property
+    def state(self) -> State:
+        return self._live[0]
+
+    @property
+    def rows(self) -> int:
+        return int(self.state.head["rows"][0])
+
+    @property
+    def n_features(self) -> int:
+        return int(self.state.features.history.shape[1] - EXTRAS)
+
+    def add(self, row: Row) -> bool:
+        """Take a value, or features with a label and a clock. True calls for `attend`."""
+        state, inbox, pack, memory = self._live
+        pack(memory, 0, *row)
+        return _RUN[0](state, inbox)
+
+    def add_many(self, rows: Array) -> bool:
+        """Take the leading rows of a C-ordered array, up to one that calls for `attend`."""
+        state, inbox, *_ = self._live
+        if rows.shape[1] != inbox.shape[1]:  # The loop checks no bounds.
+            raise ValueError(f"rows of {rows.shape[1]} values, where {inbox.shape[1]} are expected")
+        return _RUN[0](state, rows)
+
+    def wealth(self) -> float:
+        """Of the richer watch, in units of the whole budget."""
+        head = self.state.head[0]
+        share = max(head[name]["total"] / head[name]["budget"] for name in _WATCHES)
+        return max(float(share), 0.0) * self.options.budget
+
+    def is_warning(self) -> bool:
+        return bool(self.wealth() > self.options.budget**schedule.WARNING_LEVEL)
+
+    def catch_up(self, buffered: Array, n_rows: int) -> None:
+        """Take rows that another engine had buffered, in silence, and go on from row `n_rows`."""
+        is_values = buffered.shape[1] == 1
+        rows = np.ascontiguousarray(buffered if is_values else buffered[:, :POSITION])
+        self.state.head["rows"] = 0
+        while self.add_many(rows[self.rows :]):
+            self.attend(lambda _: None)
+        self.state.head["rows"] = n_rows
+        for history in (self.state.features.history, self.state.concept.history):
+            if len(buffered) and not is_values:
+                history[:, POSITION] = buffered[history[:, POSITION].astype(np.intp), POSITION]
+
+    def attend(self, report: Report) -> None:
+        """Do what the loop has stopped for. A second change on the same row waits for the next."""
+        if self.state.head["unlabelled_run"][0] == OUTAGE_ROWS:
+            self._cover_label_outage()
+        watch = self.state.head["features"][0]
+        if watch["has_changed"] and (
+            rest := features.without_new_counters(watch, self.state.features)
+        ):
+            self._refit("features", self.state._replace(features=rest))
+        if changed := [name for name in _WATCHES if self.state.head[name]["has_changed"][0]]:
+            finding, state = self.end_concept(changed[0])
+            report(finding)
+            self._refit(changed[0], state)
+        for name in _WATCHES:
+            watch = self.state.head[name][0]
+            if watch["rows"] >= watch["due"] and not watch["has_changed"]:
+                self._refit(name, self.state)
+
+    def end_concept(self, name: Watch) -> tuple[Finding, State]:
+        """What a watch would report now, and the state that would follow. Nothing is changed."""
+        watch, state = self.state.head[name][0], self.state
+        if name == "concept":
+            finding, model = concept_alarms.end_concept(watch, state.concept)
+            return finding, state._replace(concept=model)
+        finding, tables = feature_alarms.end_concept(watch, state.features)
+        return finding, state._replace(features=tables)
+
+    def _refit(self, name: Watch, state: State) -> None:
+        state, options = state._replace(head=state.head.copy()), self.options
+        watch = state.head[name][0]
+        if name == "concept":
+            model = concept.refit(watch, state.concept, options.target, options.season)
+            state, total = state._replace(concept=model), model.accounts["total"].sum()
+            watch["due"] = model.model["target"]["due"][0]
+        else:
+            tables = features.refit(watch, state.features, options.season)
+            state, both = state._replace(features=tables), (tables.columns, tables.pairs)
+            total = sum(each["account"]["total"].sum() for each in both)
+            watch["due"] = min(each["due"].min(initial=2 * watch["rows"]) for each in both)
+        # Evidence that the replay has brought to light is acted on at the watch's next row.
+        watch["total"], watch["has_changed"] = total, False
+        self.swap_in(state)
+
+    def widen(self, n_features: int, are_pools: bool) -> None:
+        head, old = self.state.head.copy(), self.state
+        tables = old.features._replace(
+            history=widened(head["features"][0], old.features.history, n_features)
+        )
+        model = old.concept._replace(
+            history=widened(head["concept"][0], old.concept.history, n_features)
+        )
+        soon = head["concept"]["rows"] + _ROWS_FOR_NEW_COLUMNS
+        for table in (head["concept"], model.model["target"]):
+            np.minimum(table["due"], soon, out=table["due"])
+        now = int(head["features"]["rows"][0])
+        head["features"]["due"] = max(now + 1, schedule.FIRST_FIT)  # With the new values in.
+        if are_pools and len(tables.columns):  # They take over from rare features' own columns.
+            tables = features.with_fresh_columns(tables, n_features, now)
+        self.swap_in(State(head, tables, model))
+
+    def _cover_label_outage(self) -> None:
+        """If labels have stopped, the rows that had them are the reference for the features."""
+        head, state = self.state.head.copy(), self.state
+        labelled = Window.of(head["concept"][0], state.concept.history).rows
+        if head["shares_rows"][0] or len(labelled) < schedule.FIRST_FIT:
+            return
+        if len(labelled) > _MOSTLY_LABELLED * (self.rows - OUTAGE_ROWS - labelled[0, POSITION]):
+            watch, history = head["features"][0], state.features.history
+            rows = np.concatenate([labelled, Window.of(watch, history).rows[-OUTAGE_ROWS:]])
+            watch["rows"], watch["oldest"], watch["dated_rows"] = len(rows), 0, 0
+            tables = Features.blank(Window(rows, 0).as_ring(len(history)))
+            self._refit("features", State(head, tables, state.concept))
+
+    def divergence(self, n_rows: int) -> float:
+        head, state, nats = self.state.head[0], self.state, [0.0]
+        if len(state.features.columns):
+            nats.append(feature_alarms.recent_divergence(head["features"], state.features, n_rows))
+        if len(state.concept.model):
+            nats.append(concept_alarms.recent_divergence(head["concept"], state.concept, n_rows))
+        return max(nats)

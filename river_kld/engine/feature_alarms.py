@@ -1,0 +1,91 @@
+"""Reads the test of P(x) at an alarm, and restarts the channels that changed."""
+
+import numpy as np
+from scipy.special import logsumexp
+
+from ..arrays import Array
+from ..forecast.bins import count_bins
+from ..tables import GAP, OFF, OUTSIDE, UNSEEN, Record
+from . import fitting, pairs, schedule
+from .features import outcomes_of, scores_of, values_of
+from .findings import Finding, best_stretch, broken_runs, divergence, swings_of
+from .history import Window
+from .loop import Features
+from .reference import learn_from
+
+_BY_CHANCE = 0.02  # At most how often an alarm takes in a column that has not changed.
+
+
+def end_concept(watch: Record, features: Features) -> tuple[Finding, Features]:
+    """What the leading bet has seen, and tables in which the changed channels begin anew."""
+    window, n_columns = Window.of(watch, features.history), len(features.columns)
+    channels = np.concatenate([features.columns, features.pairs])
+    accounts, broken = channels["account"], broken_runs(channels)
+    wealth = accounts["total"] + watch["budget"] * (broken > 0)
+    leader = int(wealth.argmax())
+    own = channels[[leader]]
+    concept = window.since(int(own["onsets"][0, -1]))
+    found = _outcomes(features, own, leader, window)[0, concept.first - window.first :]
+    bet, gains = best_stretch(own["weights"][0, found], accounts[leader])
+    weights = own["weights"][0, :, bet]
+    odd = int(
+        own["runs"]["lengths"][0, [GAP, OUTSIDE, UNSEEN]].max()
+    )  # They began with the change.
+    n_after = min(int(broken[leader]) or (odd if odd > 1 else len(gains)), max(len(found) - 1, 1))
+
+    swings = swings_of(weights[found], np.array([len(found) - n_after]))
+    if leader < n_columns and not own["forecast"]["is_used"][0]:  # Earlier concepts count too.
+        values = values_of(own, np.array([leader]), window)
+        [ever] = fitting.outcomes_of(own, values, fitting.repeats_of(values))
+        onsets = np.append(own["onsets"][0], window.end - n_after) - window.first
+        swings = max(swings, swings_of(weights[ever], onsets))
+
+    nats = np.zeros(len(channels))
+    nats[:n_columns] = _evidence(features.columns, window, n_after)
+    nats = np.maximum(nats, np.log(watch["budget"]) * (broken > 0))
+    changed = nats > np.log(n_columns / _BY_CHANCE)
+    nats[leader], changed[leader] = max(nats.max(), 1) * 1.01, True
+    blame = (nats * changed)[:n_columns]
+    if leader >= n_columns:
+        blame[own["pair"][0]] += nats[leader] / 2
+    age, size = window.end - int(own["onsets"][0, -1]), divergence(found, n_after)
+    finding = Finding(concept.rows, n_after, age, size, blame, gains, swings)
+
+    for index in np.flatnonzero(changed):
+        channel = channels[index]
+        learn_from(channel["lessons"], finding, window.end, channel["forecast"]["is_used"])
+        schedule.restart(channel, window.end - n_after, window.end)
+    return finding, features._replace(columns=channels[:n_columns], pairs=channels[n_columns:])
+
+
+def _evidence(columns: Array, window: Window, n_rows: int) -> Array:
+    """Each column's evidence from its latest rows, in nats. A given onset needs far less."""
+    is_on = (columns["bins"]["kind"] != OFF) & (columns["reference_from"] < window.end - n_rows)
+    accounts, counts = (
+        columns["account"],
+        count_bins(outcomes_of(columns, is_on, window)[:, -n_rows:]),
+    )
+    lift = np.minimum(accounts["rows"][:, None] / (accounts["sums"] + 1e-30), accounts["lift"])
+    logs = np.log(columns["weights"] * lift[:, None] + 1e-30) - accounts["toll"][:, None, None]
+    stakes = accounts["stakes"] / (accounts["stakes"].sum(axis=1, keepdims=True) + 1e-30)
+    by_bet = (counts[:, None] @ logs)[:, 0] * accounts["power"] + np.log(stakes + 1e-30)
+    return np.where(is_on, logsumexp(by_bet, axis=1), 0)
+
+
+def _outcomes(features: Features, own: Array, index: int, window: Window) -> Array:
+    columns, numbers = features.columns, np.arange(len(features.columns))
+    if index < len(columns):
+        return outcomes_of(columns, numbers == index, window)[index : index + 1]
+    values = pairs.values(own, scores_of(columns, np.isin(numbers, own["pair"]), window))
+    return fitting.outcomes_of(own, values, np.zeros(values.shape, bool))
+
+
+def recent_divergence(watch: Record, features: Features, n_rows: int) -> float:
+    """The largest over the columns."""
+    window, columns = Window.of(watch, features.history), features.columns
+    is_on = columns["bins"]["kind"] != OFF
+    starts = np.maximum(columns["onsets"][is_on, -1] - window.first, 0)
+    concepts = (
+        own[start:] for own, start in zip(outcomes_of(columns, is_on, window)[is_on], starts)
+    )
+    return max((divergence(own, min(n_rows, len(own) // 2)) for own in concepts), default=0.0)

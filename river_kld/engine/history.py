@@ -1,0 +1,72 @@
+"""A watch's ring of recent rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..rows.codebook import MISSING
+from ..tables import CLOCK, EXTRAS, Record
+
+MOST_ROWS = 8192
+ROWS_OF_BITS = 1024  # Forests hold hundreds of detectors, and bits have no cycle to find.
+_FEWEST_ROWS = 512
+_MOST_VALUES = 1 << 20
+
+
+class Window(NamedTuple):
+    """Buffered rows in order, from the watch's row `first` to its latest."""
+
+    rows: Array
+    first: int
+
+    @classmethod
+    def of(cls, watch: Record, history: Array) -> "Window":
+        end = int(watch["rows"])
+        first = max(end - len(history), int(watch["oldest"]))
+        return cls(history.take(np.arange(first, end), axis=0, mode="wrap"), first)
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.rows)
+
+    @property
+    def is_values(self) -> bool:
+        return bool(self.rows.shape[1] == 1)
+
+    @property
+    def is_bits(self) -> bool:
+        return bool(((self.rows == 0) | (self.rows == 1)).all())
+
+    @property
+    def features(self) -> Array:
+        """As (column, row)."""
+        return self.rows.T if self.is_values else self.rows.T[:-EXTRAS]
+
+    @property
+    def clocks(self) -> Array:
+        return np.full(len(self.rows), MISSING) if self.is_values else self.rows[:, CLOCK].copy()
+
+    def since(self, row: int) -> "Window":
+        row = max(row, self.first)
+        return Window(self.rows[row - self.first :], row)
+
+    def latest(self, count: int) -> "Window":
+        return self.since(self.end - count)
+
+    def as_ring(self, capacity: int) -> Array:
+        ring, kept = np.zeros((capacity, self.rows.shape[1])), self.latest(capacity)
+        ring[np.arange(kept.first, kept.end) % max(capacity, 1)] = kept.rows
+        return ring
+
+
+def capacity_for(width: int) -> int:
+    """A power of two, which is smaller for very wide rows."""
+    return min(max(1 << (_MOST_VALUES // width).bit_length() - 1, _FEWEST_ROWS), MOST_ROWS)
+
+
+def widened(watch: Record, history: Array, n_features: int) -> Array:
+    """The ring with more feature columns, which its rows are missing."""
+    window, known = Window.of(watch, history), history.shape[1] - EXTRAS
+    rows = np.insert(window.rows, [known] * (n_features - known), MISSING, axis=1)
+    return Window(rows, window.first).as_ring(min(capacity_for(rows.shape[1]), len(history)))

@@ -1,0 +1,155 @@
+"""Fits the label's model: a linear part, then a tree on what the loop's own forecast leaves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..bets import regions
+from ..forecast import linear, tree
+from ..forecast.bins import Sorted, count_bins, fit_bins
+from ..forecast.counters import are_counters
+from ..tables import (
+    ABSENT,
+    ACCOUNT,
+    BETS,
+    DERIVED_INPUTS,
+    INPUT,
+    LABEL,
+    MODEL,
+    MOST_CLASSES,
+    MOST_CORNERED,
+    MOST_INPUTS,
+    NODE,
+    Record,
+)
+from . import replay
+from .history import Window
+from .loop import Concept
+
+_LEVELS = np.arange(1, ABSENT) / ABSENT
+_FEATURES = slice(DERIVED_INPUTS, None)
+_PRIOR = 0.7  # Rows of each class that a leaf is taken to have had, as expected.
+
+
+class Predictions(NamedTuple):
+    derived: Array  # (DERIVED_INPUTS, row)
+    cells: Array
+    outcomes: Array
+    shares: Array  # (row, class) by the features alone, or for a numeric target the residual.
+    weights: Array  # (row, bet)
+    members: Array  # Each row's regions, padded with -1.
+
+
+def predict(concept: Concept, rows: Array, with_bets: bool = False) -> Predictions:
+    """This also brings the model's surprises up to the last of these rows."""
+    n, n_inputs = len(rows), len(concept.inputs)
+    most_regions = 3 + 3 * n_inputs + min(n_inputs, MOST_CORNERED) ** 2 // 2
+    out = Predictions(
+        np.empty((DERIVED_INPUTS, n)),
+        np.empty(n, np.intp),
+        np.zeros(n, np.intp),
+        np.empty((n, concept.model["n_classes"][0] + 1)),
+        np.empty((n * with_bets, BETS), np.float32),
+        np.empty((n * with_bets, most_regions), np.int32),
+    )
+    concept.model["surprises"] = concept.model["relabelling"] = 0
+    replay.predictions(concept.model, concept.inputs, concept.terms, concept.nodes, rows, out)
+    return out
+
+
+def fit(history: Array, window: Window, is_numeric: bool) -> Concept:
+    """A model of these rows. Each account has its region's share as the stake of its first bet."""
+    models, rows, n = np.zeros(1, MODEL), window.rows, len(window.rows)
+    model, features = models[0], window.features.copy()
+    model["fitted_rows"], model["fitted_until"] = n, window.end
+    targets = (_quantity if is_numeric else _classes)(model, rows[:, LABEL])
+    inputs, bins = _choose_inputs(features, targets)
+    own = inputs[_FEATURES], features[inputs["column"][_FEATURES]], bins[_FEATURES]
+
+    stump, inflation = np.zeros(1, NODE), 1.0
+    stump["effects"] = not is_numeric
+    for _ in range(2):  # If the errors come in runs, the rows count for fewer than they are.
+        terms, intercept, model["noise"] = linear.fit(*own, targets, not is_numeric, inflation)
+        model["intercept"] = -1e3  # For the classes not yet seen.
+        model["intercept"][: len(intercept)] = intercept
+        concept = Concept(history, models, inputs, terms, stump, np.zeros(0, ACCOUNT))
+        out = predict(concept, rows)
+        left = targets - (out.derived[:1] if is_numeric else out.shares.T[:-1])
+        blocks = left[:, n % 16 :].reshape(len(left), -1, 16).sum(axis=2)
+        inflation = np.square(blocks).sum() / (np.square(left).sum() + 1e-9)
+        if inflation < 2:
+            inflation = 1.0
+            break
+
+    bins[:DERIVED_INPUTS] = _fit_inputs(inputs[:DERIVED_INPUTS], out.derived)
+    if is_numeric:
+        scaled = left.T / (left.std() + 1e-9)
+        nodes, leaves = tree.grow(inputs, bins, scaled, np.full((n, 1), inflation))
+        sums, sizes = (np.bincount(leaves, each, len(nodes)) for each in (left[0], None))
+        nodes["effects"][:, 0] = sums / (sizes + 1)
+    else:
+        nodes = _class_tree(inputs, bins, out, inflation)
+    shares = regions.lay_out(model, inputs, nodes, count_bins(bins))
+    accounts = np.zeros(len(shares), ACCOUNT)
+    accounts["stakes"][:, 0] = shares
+    return concept._replace(nodes=nodes, accounts=accounts)
+
+
+def _quantity(model: Record, labels: Array) -> Array:
+    lowest, low, high, highest = Sorted(labels[None]).quantiles(np.array([1, 5, 95, 99]) / 100)[0]
+    reach = 3 * (high - low) or highest - lowest
+    low, high = max(lowest, low - reach), min(highest, high + reach)
+    model["origin"], model["unit"], reach = low, (high - low) or 1e-300, (high - low) / 2
+    scaled: Array = (labels[None].clip(low - reach, high + reach) - low) / model["unit"]
+    return scaled
+
+
+def _classes(model: Record, labels: Array) -> Array:
+    codes, counts = np.unique(labels, return_counts=True)
+    classes = codes[np.argsort(-counts, kind="stable")[:MOST_CLASSES]]
+    model["n_classes"], model["classes"][: len(classes)] = len(classes), classes
+    one_hot: Array = (labels == classes[:, None]).astype(float)
+    return one_hot
+
+
+def _choose_inputs(features: Array, targets: Array) -> tuple[Array, Array]:
+    """The inputs and their (input, row) bins. The derived ones are still blank."""
+    columns = np.flatnonzero((features != features[:, :1]).any(axis=1) & ~are_counters(features))
+    inputs = np.zeros(DERIVED_INPUTS + len(columns), INPUT)
+    inputs["column"][_FEATURES], inputs["high"] = columns, 1
+    bins = np.zeros((len(inputs), features.shape[1]), np.uint8)
+    if len(columns):
+        bins[_FEATURES] = _fit_inputs(inputs[_FEATURES], features[columns])
+    if len(columns) <= MOST_INPUTS:
+        return inputs, bins
+    best = np.sort(tree.most_telling(bins[_FEATURES], targets)[:MOST_INPUTS])
+    kept = np.r_[:DERIVED_INPUTS, DERIVED_INPUTS + best]
+    return inputs[kept], bins[kept]
+
+
+def _fit_inputs(inputs: Array, values: Array) -> Array:
+    ordered = Sorted(values)
+    fit_bins(inputs["bins"], ordered, _LEVELS, may_select=True)
+    low, high = ordered.quantiles(np.array([0.005, 0.995])).T
+    reach = np.where(high > low, (high - low) / 2, np.maximum(np.abs(low), 1))
+    inputs["low"], inputs["high"] = low - reach, high + reach
+    bins = np.empty(values.shape, np.uint8)
+    replay.input_bins(inputs, np.ascontiguousarray(values), bins)
+    return bins
+
+
+def _class_tree(inputs: Array, bins: Array, out: Predictions, inflation: float) -> Array:
+    shares, width = out.shares, out.shares.shape[1]
+    tested = np.arange(width - 1 if width > 3 else 1)  # Two classes are one question.
+    # Where labels are reversed the classes' errors cancel, but those of the usual one do not.
+    happened = np.column_stack([out.outcomes[:, None] == tested, out.outcomes == shares.argmax(1)])
+    expected = np.column_stack([shares[:, tested], shares.max(axis=1)])
+    variances = inflation * expected * (1 - expected)
+    nodes, leaves = tree.grow(inputs, bins, happened - expected, variances)
+
+    places, size = leaves[:, None] * width + np.arange(width), len(nodes) * width
+    expected = np.bincount(places.ravel(), shares.ravel(), size) + _PRIOR * inflation
+    observed = np.bincount(leaves * width + out.outcomes, None, size) + _PRIOR * inflation
+    nodes["effects"][:, :width] = (observed / expected).reshape(-1, width)
+    return nodes

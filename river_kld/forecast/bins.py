@@ -1,0 +1,76 @@
+"""The edges that turn a number or a category into a bin."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..rows.codebook import LARGEST, MISSING
+from ..tables import CATEGORIES, HASHES, NUMBERS, OUTCOMES, STILL_ABSENT
+
+_FLOAT32_ERROR = 1.2e-7
+
+
+class Sorted:
+    """Columns of codes as (column, row), each sorted: missing, then numbers, then categories."""
+
+    def __init__(self, columns: Array) -> None:
+        self.values = values = np.sort(columns, axis=1)
+        self.missing = self.categories = np.zeros(len(values), np.intp)
+        if values[:, 0].min() == MISSING or values[:, -1].max() > LARGEST:
+            self.missing = np.count_nonzero(values == MISSING, axis=1)
+            self.categories = np.count_nonzero(values > LARGEST, axis=1)
+        self.numbers = values.shape[1] - self.missing - self.categories
+
+    def quantiles(self, levels: Array) -> Array:
+        """Of each column's numbers, as (column, level). They are 0 where it has none."""
+        ranks = self.missing[:, None] + (levels * self.numbers[:, None]).astype(np.intp)
+        ranks = np.minimum(ranks, (self.missing + self.numbers - 1)[:, None])
+        found = self.values[np.arange(len(ranks))[:, None], ranks]
+        return np.where(self.numbers[:, None] > 0, found, 0.0)
+
+
+def slack(values: Array, span: Array) -> Array:
+    """How far a value can move and be the same: by rounding to a float32, if that is little."""
+    rounding = np.where(values % 1 == 0, 0, _FLOAT32_ERROR * np.abs(values))
+    return np.minimum(rounding, np.where(span > 0, span / 1000, np.inf))
+
+
+def fit_bins(bins: Array, ordered: Sorted, levels: Array, may_select: bool) -> None:
+    """Numbers are cut at these quantiles, and each category is a bin.
+
+    Of many categories, only the commonest can be. But they are commonest partly by luck, so they
+    will seem to decline: unless `may_select`, all share bins by their hashes instead.
+    """
+    cuts = ordered.quantiles(levels)
+    edges = np.full((len(cuts), OUTCOMES), np.inf)
+    edges[:, : len(levels)] = _edges(cuts, slack(cuts, cuts[:, -1:] - cuts[:, :1]))
+    bins["kind"] = NUMBERS
+    for column in np.flatnonzero(ordered.categories > ordered.numbers):
+        values = ordered.values[column, -ordered.categories[column] :]
+        codes, counts = np.unique(values, return_counts=True)
+        are_few = len(codes) <= STILL_ABSENT and np.count_nonzero(counts == 1) < len(values) / 20
+        if are_few or may_select:
+            own = np.sort(codes[np.argsort(-counts, kind="stable")[:STILL_ABSENT]])
+        else:
+            own = _edges(values[None, np.arange(1, STILL_ABSENT) * len(values) // STILL_ABSENT], 0)[
+                0
+            ]
+        edges[column], bins["kind"][column] = (
+            np.inf,
+            CATEGORIES if are_few or may_select else HASHES,
+        )
+        edges[column, : len(own)] = own
+    bins["edges"] = edges
+
+
+def _edges(cuts: Array, margin: Array | float) -> Array:
+    """A value that fills several quantiles gets a bin to itself: its first edge goes under it."""
+    same = np.zeros((len(cuts), cuts.shape[1] + 1), bool)
+    same[:, 1:-1] = cuts[:, 1:] == cuts[:, :-1]
+    under = cuts - margin - np.maximum(np.abs(cuts), 1e-290) * 2.0**-52
+    return np.where(same[:, 1:] & ~same[:, :-1], under, cuts + margin)
+
+
+def count_bins(found: Array, size: int = OUTCOMES) -> Array:
+    """The number of rows in each bin of each column."""
+    flat = found + size * np.arange(len(found))[:, None]
+    return np.bincount(flat.ravel(), minlength=len(found) * size).reshape(len(found), size)

@@ -1,0 +1,71 @@
+"""Tells ids and timestamps, which always move on, from measurements."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..rows.codebook import LARGEST
+
+# Seconds since 1970, from 2001 to 2096, and then in finer units. Last, dates such as 20240131.
+_EPOCHS = [(1e9 * 1000**unit, 4e9 * 1000**unit) for unit in range(4)] + [(19_700_101, 21_001_231)]
+_LATEST_ROWS = 2048
+_STRIDES = 8
+
+
+def are_counters(columns: Array) -> Array:
+    """Which of the (column, row) features are counters, by their latest rows."""
+    counters = _are_counters(columns[:, -_LATEST_ROWS:])
+    if columns.shape[1] > _LATEST_ROWS:  # A coarse one may need more rows to show its steps.
+        counters |= _are_counters(columns)
+    return counters
+
+
+def _are_counters(columns: Array) -> Array:
+    stride = max(columns.shape[1] // _STRIDES, 1)
+    sample = columns[:, :: max(stride // 4, 1)]
+    steps = np.sign(sample[:, 4:] - sample[:, :-4])
+    suspects = np.abs(steps.sum(axis=1)) > 0.7 * np.abs(steps).sum(axis=1)
+    ends = sample[:, :8].clip(-LARGEST, LARGEST), sample[:, -8:].clip(-LARGEST, LARGEST)
+    suspects |= np.abs((ends[1] - ends[0]).mean(axis=1)) > np.ptp(sample, axis=1) / 3
+    for column in np.flatnonzero(suspects | _is_epoch(columns[:, -1]) | (columns[:, -1] > LARGEST)):
+        suspects[column] = _is_counter(columns[column])
+    counters: Array = suspects
+    return counters
+
+
+def _is_epoch(values: Array) -> Array:
+    inside: Array = np.any([(low <= values) & (values <= high) for low, high in _EPOCHS], axis=0)
+    return inside
+
+
+def _is_counter(values: Array) -> bool:
+    if values[-1] > LARGEST:  # Names of batches: each lasts a while, and never comes back.
+        turns = np.count_nonzero(values[1:] != values[:-1])
+        return bool(3 <= turns < len(values) / 2 and len(np.unique(values)) == turns + 1)
+    values = values[np.abs(values) <= LARGEST]
+    if len(values) < 2 * _STRIDES:
+        return False
+    stride = len(values) // _STRIDES
+    is_epoch = bool(_is_epoch(values[[0, -1]]).all())
+    is_steady = _goes_one_way(values[stride:] - values[:-stride])
+    steps = np.diff(values)
+    if _goes_one_way(steps):
+        # A constant that has stepped once or twice has changed, unless it reads as a time.
+        return bool(is_steady and np.count_nonzero(steps) >= (1 if is_epoch else 3))
+    # With jitter, only the look of the values tells a counter from a measurement with a trend.
+    is_serial = not (values % 1).any() and np.ptp(values) > len(values) / 2
+    return (is_epoch or is_serial) and (is_steady or _is_a_line(values))
+
+
+def _goes_one_way(steps: Array) -> bool:
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(min(rises, falls) <= 0.03 * max(rises, falls))
+
+
+def _is_a_line(values: Array) -> bool:
+    """Whether a steady rise accounts for the values clearly, and better than any one step."""
+    n, centred = len(values), (values - values.mean()) / np.ptp(values)
+    time, sizes = np.arange(n) - (n - 1) / 2, np.arange(1, n)
+    by_line = max(centred @ time, 0) ** 2 / (time @ time)
+    by_step = (centred.cumsum()[:-1] ** 2 * n / (sizes * (n - sizes))).max()
+    noise, jitter = (centred @ centred - by_line) / n, np.square(np.diff(centred)).mean() / 2
+    return bool(by_line > max(12 * noise, by_step - 8 * noise) and noise < 3 * jitter + 1e-3)

@@ -1,0 +1,96 @@
+"""The linear part of the label's model: least squares, or for classes, Fisher's discriminant."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Array, inner
+from ..tables import ABSENT, CATEGORIES, DERIVED_INPUTS, MOST_TERMS, OTHER, OUTCOMES, REPEAT, TERM
+from .bins import count_bins
+from .selection import forward_selection
+
+_SHARPNESS = np.array([0.3, 0.55, 0.8, 1, 1.4, 2, 3, 5, 9])  # Factors on the discriminant.
+_NOISE = np.array([0, 0.01, 0.04, 0.1, 0.2, 0.35])  # Shares of labels that are drawn at random.
+_CALIBRATION_ROWS = 1024
+
+
+def fit(
+    inputs: Array, values: Array, bins: Array, targets: Array, are_classes: bool, inflation: float
+) -> tuple[Array, Array, float]:
+    """The terms, the intercept and the label noise, from (input, row) and (output, row) arrays.
+
+    `inputs`, `values` and `bins` are those of the features alone.
+    """
+    n, means = targets.shape[1], targets.mean(axis=1)
+    centred = (targets - means[:, None]).astype(np.float32)
+    terms = _candidates(inputs, bins)
+    low, high = inputs["low"][:, None], inputs["high"][:, None]
+    scaled = ((values.clip(low, high) - low) / (high - low)).astype(np.float32)
+    places = bins[terms["input"]] + np.arange(0, len(terms) * OUTCOMES, OUTCOMES)[:, None]
+    design = terms["offset"].take(places) + terms["slope"].take(places) * scaled[terms["input"]]
+    centres = design.mean(axis=1)
+    design -= centres[:, None]
+    spreads = np.sqrt(np.einsum("tn,tn->t", design, design) / n) + 1e-6
+    design /= spreads[:, None]
+
+    standard = centred / (centred.std(axis=1, keepdims=True) + 1e-9)
+    standard = standard[: 1 if len(targets) == 2 else None]  # Two classes are one target.
+    strength = np.square(inner(design, standard)).sum(axis=1)
+    strongest = np.argsort(-strength, kind="stable")[: min(MOST_TERMS, n // 4)]
+    both = np.vstack([design[strongest], standard])
+    gram = inner(both, both)
+    price = inflation * (1.5 * len(standard) + 2 * math.log(len(terms) + 1))
+    picked = forward_selection(gram, len(standard), n, price, price)
+    chosen, gram = strongest[picked], gram[np.ix_(picked, picked)] / n
+    design, cross = design[chosen], inner(design[chosen], centred) / n
+
+    noise = 0.0
+    if are_classes:
+        class_means = cross / means
+        within = gram - cross @ class_means.T + (0.01 + 2 / n) * np.eye(len(chosen))
+        effects = np.linalg.solve(within, class_means)
+        intercept = np.log(means) - (class_means * effects).sum(axis=0) / 2
+        sample = slice(-_CALIBRATION_ROWS, None)
+        scores = inner(effects.T, design[:, sample].T) + intercept[:, None]
+        sharpness, noise = _calibration(scores, targets[:, sample], n) if picked else (1.0, 0.0)
+        effects, intercept = sharpness * effects, sharpness * intercept
+    else:
+        effects, intercept = np.linalg.solve(gram + 1e-6 * np.eye(len(chosen)), cross), means
+
+    effects = effects / spreads[chosen, None]
+    terms = terms[chosen]
+    terms["effects"][:, : len(targets)] = effects
+    terms["input"] += DERIVED_INPUTS
+    return terms, intercept - centres[chosen] @ effects, noise
+
+
+def _candidates(inputs: Array, bins: Array) -> Array:
+    """Each number, its distance from its median, and each category or gap that occurs."""
+    is_category = inputs["bins"]["kind"] == CATEGORIES
+    numbers = np.flatnonzero(~is_category)
+    is_flag = is_category[:, None] | np.isin(np.arange(OUTCOMES), [ABSENT, OTHER])
+    owners, flagged = np.nonzero(is_flag & (count_bins(bins) >= 4))
+    terms = np.zeros(2 * len(numbers) + len(owners), TERM)
+    terms["input"] = np.concatenate([numbers, numbers, owners])
+    ramps, bends, flags = np.split(terms, [len(numbers), 2 * len(numbers)])
+
+    own = inputs[numbers]
+    median = own["bins"]["edges"][:, REPEAT // 2].clip(own["low"], own["high"])
+    median = ((median - own["low"]) / (own["high"] - own["low"]))[:, None]
+    sides = np.where(np.arange(ABSENT) <= REPEAT // 2, -1, 1)
+    ramps["slope"][:, :ABSENT], ramps["offset"][:, :ABSENT] = 1, -median
+    bends["slope"][:, :ABSENT], bends["offset"][:, :ABSENT] = sides, -median * sides
+    flags["offset"][np.arange(len(flags)), flagged] = 1
+    return terms
+
+
+def _calibration(scores: Array, targets: Array, n_rows: int) -> tuple[float, float]:
+    """The likeliest sharpness and noise. A sharp boundary under label noise needs both."""
+    odds = np.exp(
+        _SHARPNESS[:, None, None].astype("f4") * (scores - scores.max(0)).clip(-9).astype("f4")
+    )
+    right = np.einsum("skn,kn->sn", odds, targets.astype("f4")) / odds.sum(axis=1)
+    noise = np.maximum(_NOISE, 2 / n_rows).astype("f4")[:, None, None]
+    likelihood = np.log((1 - noise) * right + noise / len(scores)).sum(axis=2)
+    best = np.unravel_index(likelihood.argmax(), likelihood.shape)
+    return float(_SHARPNESS[best[1]]), float(noise[best[0], 0, 0])

@@ -1,1 +1,0 @@
-"""KLD's sequential test: columns, then cells, then bets, then evidence, then a `Drift`."""
