@@ -108,7 +108,9 @@ class KLD(RowDetector):
         engine = self._engine
         if not engine or self.drift_detected or not engine.is_warning():
             return False
-        return not self._takes_values or self._is_wanted(engine.end_concept("features")[0])
+        if not self._takes_values or (self.mode == "both" and engine.age > 3 * _LEARNING_ROWS):
+            return True  # No change that is still in the buffer began while a model was learning.
+        return self._is_wanted(engine.end_concept("features")[0])
 
     @property
     def divergence(self) -> float:

@@ -121,6 +121,15 @@ def test_ids_and_timestamps_raise_no_alarm(random, name):
     assert (list(drift.features), drift.index // 100) == (["x"], 59)
 
 
+@pytest.mark.parametrize("level", [1000, 2e7, 2e9])
+def test_whole_numbers_of_any_size_are_no_counter_when_they_drift(random, level):
+    ramp = (T - 3000).clip(0) / 1000
+    noisy = (level * (1 + (random.normal(size=6000) + ramp) / 200)).round()
+    assert delay(KLD().update_many(pd.DataFrame({"bytes": noisy})), 3000) < 800
+    stepped = np.where(T < 3000, level, 1.04 * level)
+    assert delay(KLD().update_many(pd.DataFrame({"bytes": stepped})), 3000) < 10
+
+
 def test_names_of_batches_soon_raise_no_alarm():
     batches = pd.DataFrame({"batch": [f"b{row // 500}" for row in T]})
     assert [row // 500 for row in indices(KLD().update_many(batches))] == [1, 2]

@@ -20,8 +20,10 @@ from .reference import Caution, Reference, mark_clustered, rebuild
 _OLD_MODEL_ROWS = 96  # A younger concept is bet on with the last one's model.
 _MEMORY_ROWS = 64, 512  # Enough in the reference to find memory, and to rule it out.
 _MOST_WHOLE_CLASSES = 50
-_MODEL_ERROR = 6  # Over the fitted rows, the share of the variance that a model's flaws make up.
+_MODEL_ERROR = 20  # Over the fitted rows, the share of the variance that a model's flaws make up.
 _MISFIT = 0.04  # And the share that more rows never remove, unless memory makes up for it.
+# An earlier concept's model may be so wrong that its bets are fair only when scaled far up.
+_BORROWED_FLAWS, _BORROWED_LIFT = 0.25, 30.0
 # Where labels have memory, the whole space gets more of the stake, and regions less trust.
 _WHOLE_SHARE, _REGION_TRUST = 0.7, 0.3
 _WHOLE_ALLOWANCE = -1.0
@@ -97,22 +99,12 @@ def _fit_bets(
         shares[0] = max(shares[0], shares[1:].sum() * _WHOLE_SHARE / (1 - _WHOLE_SHARE))
     accounts["stakes"] = np.outer(shares / shares.sum(), stakes)
 
-    # Features that linger meet the same flaw of the model many times over.
     is_borrowed = len(concept.rows) < _OLD_MODEL_ROWS and model["fitted_until"] <= concept.first
-    flaws = _MODEL_ERROR / (24 if is_borrowed else model["fitted_rows"])
-    trust = 1 / (1 + (stay - 1) * (flaws + _MISFIT * (not has_memory[0])))
-    is_wary = has_memory | (trust < 1)
+    whole, local = _cautions(model, is_borrowed, bool(has_memory[0]), stay)
+    is_wary = has_memory | (whole.trust < 1)
     # The whole space and the regions are tempered apart.
-    # A borrowed model may be so wrong that its bets are fair only when scaled far up.
-    lift = (30.0 if is_borrowed else 1.0, classes.LIFT) if model["n_classes"] else Caution().lift
-    local = Caution(trust * (_REGION_TRUST if has_memory[0] else 1), lift=lift)
     for own, places, lessons, caution in (
-        (
-            accounts[:1],
-            members[:, :1].copy(),
-            channel["lessons"],
-            Caution(trust, _WHOLE_ALLOWANCE, lift),
-        ),
+        (accounts[:1], members[:, :1].copy(), channel["lessons"], whole),
         (accounts[1:], members[:, 1:] - 1, new.model["local"], local),
     ):
         if len(own):
@@ -121,6 +113,20 @@ def _fit_bets(
             is_wary = rebuild(own[None], lessons, reference, is_wary, setting, caution)
     schedule.plan_next_fit(channel, rows.end, is_wary, setting)
     return new._replace(accounts=accounts)
+
+
+def _cautions(
+    model: Record, is_borrowed: bool, has_memory: bool, stay: float
+) -> tuple[Caution, Caution]:
+    """For the whole space, and for the regions."""
+    # Features that linger meet the same flaw of the model many times over.
+    flaws = _BORROWED_FLAWS if is_borrowed else _MODEL_ERROR / model["fitted_rows"]
+    trust = 1 / (1 + (stay - 1) * (flaws + _MISFIT * (not has_memory)))
+    lift = Caution().lift
+    if model["n_classes"]:
+        lift = _BORROWED_LIFT if is_borrowed else 1.0, classes.LIFT
+    local = Caution(trust * (_REGION_TRUST if has_memory else 1), lift=lift)
+    return Caution(trust, _WHOLE_ALLOWANCE, lift), local
 
 
 def _fit_memory(concept: Concept, rows: Window) -> None:

@@ -81,6 +81,11 @@ class Engine:
         return int(self.state.head["rows"][0])
 
     @property
+    def age(self) -> int:
+        """Of a single value's concept, once it has been fitted."""
+        return self.rows - int(self.state.features.columns["onsets"][0, -1])
+
+    @property
     def n_features(self) -> int:
         return int(self.state.features.history.shape[1] - EXTRAS)
 

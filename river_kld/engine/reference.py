@@ -19,7 +19,7 @@ _LENIENT = 2.0  # The allowance for past peaks, in nats, where outcomes do not c
 _SHORTEST_LESSON = 1024  # Rows.
 _HIGHEST_TOLL = 0.45  # Nats a row.
 _SLOW_CHANGE = 24  # Rows.
-_AFTER_ALARM = 0.55  # A factor on the powers.
+_AFTER_ALARM, _LEAST_AFTER_ALARMS = 0.55, 0.15  # A factor on the powers, and its limit.
 _BRIEF_CONCEPT = 400  # Rows.
 
 
@@ -104,7 +104,8 @@ def learn_from(lessons: Record, finding: Finding, now: int, is_wary: bool) -> No
     if is_wary or finding.age - finding.n_after < _BRIEF_CONCEPT:
         mark_clustered(lessons, now + 2 * _SHORTEST_LESSON)
     if now < lessons["clustered_until"] and (is_wary or finding.age < _SHORTEST_LESSON):
-        lessons["powers"] *= _AFTER_ALARM
+        powers = lessons["powers"]
+        powers[:] = np.maximum(powers * _AFTER_ALARM, np.minimum(powers, _LEAST_AFTER_ALARMS))
     if len(finding.gains) >= _SLOW_CHANGE:
         # A swing of four standard deviations would earn eight times their variance.
         toll = min(finding.gains.mean(), 8 * finding.swings, _HIGHEST_TOLL)

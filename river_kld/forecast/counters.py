@@ -50,7 +50,8 @@ def _is_counter(values: Array) -> bool:
     steps = np.diff(values)
     if _goes_one_way(steps):
         # A constant that has stepped once or twice has changed, unless it reads as a time.
-        return bool(is_steady and np.count_nonzero(steps) >= (1 if is_epoch else 3))
+        is_time = is_epoch and 0 < values[-1] - values[0] < values[0] / 100
+        return bool(is_steady and np.count_nonzero(steps) >= (1 if is_time else 3))
     # With jitter, only the look of the values tells a counter from a measurement with a trend.
     is_serial = not (values % 1).any() and np.ptp(values) > len(values) / 2
     return (is_epoch or is_serial) and (is_steady or _is_a_line(values))
@@ -68,4 +69,6 @@ def _is_a_line(values: Array) -> bool:
     by_line = max(centred @ time, 0) ** 2 / (time @ time)
     by_step = (centred.cumsum()[:-1] ** 2 * n / (sizes * (n - sizes))).max()
     noise, jitter = (centred @ centred - by_line) / n, np.square(np.diff(centred)).mean() / 2
-    return bool(by_line > max(12 * noise, by_step - 8 * noise) and noise < 3 * jitter + 1e-3)
+    # A counter outgrows its jitter. A line that is still faint after many rows is a drift.
+    clear = np.clip(n**2 / 4096, 12, n) * noise
+    return bool(by_line > max(clear, by_step - 8 * noise) and noise < 3 * jitter + 1e-3)

@@ -18,6 +18,9 @@ Calendar = tuple[Array, float]  # One column's hours, and the clock in the last 
 _FEWEST_ROWS = 24
 _TREND_PRICE, _CYCLE_PRICE, _TERM_PRICE = 40.0, 24.0, 3.0  # As twice the log-likelihood.
 _LEVEL_PRICE = 14.0
+_WORTH_A_FIT = 3.3  # Standard errors of an autocorrelation.
+_OUTDATED = 8.0  # By how much a forecast must lose to a constant on the current concept.
+_EXTRAPOLATION = 16.0  # Nats, over the fitted rows, that a slope or period's error comes to.
 _GRAIN = 0.002  # Units. Ranks would find a change in the mere rounding of a noiseless series.
 _UNLIKE = 3.0  # A concept this many times rougher or smoother says nothing of the current one.
 
@@ -42,7 +45,7 @@ class _Fit(NamedTuple):
     cost: float
 
 
-def has_memory(columns: Array, standard_errors: float = 3.3) -> Array:
+def has_memory(columns: Array) -> Array:
     """A quick test of which (column, row) series are anything but independent draws."""
     n = columns.shape[1]
     sample = np.sort(columns[:, :: max(n // 128, 1)], axis=1)
@@ -62,10 +65,8 @@ def has_memory(columns: Array, standard_errors: float = 3.3) -> Array:
             break
         energy = np.einsum("cn,cn->c", series, series) / math.sqrt(series.shape[1])
         for lag in lags:
-            found |= (
-                np.abs(np.einsum("cn,cn->c", series[:, lag:], series[:, :-lag]))
-                > standard_errors * energy
-            )
+            products = np.einsum("cn,cn->c", series[:, lag:], series[:, :-lag])
+            found |= np.abs(products) > _WORTH_A_FIT * energy
         series = series[:, series.shape[1] % 6 :].reshape(len(series), -1, 6) @ np.ones(6)
     return found
 
@@ -90,7 +91,7 @@ def fit_forecast(
     own = np.count_nonzero(current)
     if own >= _FEWEST_ROWS and own < len(current):
         left, plain = fit.lags.left[current].var(), scaled.values[current].var()
-        if own * math.log((left + 1e-12) / (plain + 1e-12)) > 8:  # The old ways no longer hold.
+        if own * math.log((left + 1e-12) / (plain + 1e-12)) > _OUTDATED:
             return fit_forecast(forecast, series.where(current), season, may_trend, calendar)
 
     forecast["is_used"] = bool(fit.slope or fit.cycle or fit.lags.coefficients.any())
@@ -101,7 +102,7 @@ def fit_forecast(
         _GRAIN * (fit.lags.left.std() if fit.slope else 1), abs(fit.slope) / 2
     )
     forecast["unit"], forecast["slots"] = unit, len(fit.cycle.profile) if fit.cycle else 0
-    forecast["error"] = 16 * bool(fit.slope or fit.cycle) / len(current)
+    forecast["error"] = _EXTRAPOLATION * bool(fit.slope or fit.cycle) / len(current)
     if fit.cycle:
         forecast["period"], forecast["by_clock"] = fit.cycle.period, fit.cycle.by_clock
         forecast["profile"][: len(fit.cycle.profile)] = fit.cycle.profile
@@ -139,10 +140,8 @@ def _best_fit(
     cycles = _cycles(detrended, season, known)
     fits = [_fit(series, best.slope, cycle) for cycle in cycles]
     # A cycle may account for the alarms as well, and then it saves a level for each.
-    whole, saved = (
-        series._replace(concepts=0 * series.concepts),
-        _LEVEL_PRICE * series.concepts.max(),
-    )
+    whole = series._replace(concepts=0 * series.concepts)
+    saved = _LEVEL_PRICE * series.concepts.max()
     without = [_fit(whole, best.slope, cycle) for cycle in cycles if saved]
     fits += [fit._replace(cost=fit.cost - saved) for fit in without]
     if isinstance(season, int):  # The user knows that it is there.
@@ -182,13 +181,11 @@ def _cycles(series: Series, season: Season, known: list[float]) -> list[Cycle]:
             if np.ptp(times) < 1.95 * period:
                 continue
             cycle = fit_cycle(view, times, period, by_clock)
-            rest = values - cycle.at(times)
-            levelled = values - rest + less_levels(rest, concepts)
-            if concepts.any() and view is views[0]:
+            levelled = view
+            if concepts.any() and view is views[0]:  # Fit the levels again, beside the cycle.
+                seasonal = cycle.at(times)
+                levelled = seasonal + less_levels(values - seasonal, concepts)
                 cycle = fit_cycle(levelled, times, period, by_clock)
-            if cycle.terms and not (
-                season == "auto"
-                and is_concepts_in_turn(cycle, levelled if view is views[0] else view, rows)
-            ):
+            if cycle.terms and (season != "auto" or not is_concepts_in_turn(cycle, levelled, rows)):
                 cycles.append(cycle)
     return cycles
