@@ -116,15 +116,21 @@ def test_recurring_gaps_become_normal_and_a_longer_one_does_not():
     assert delay(drifts, 19_000) <= 2 * 12
 
 
+def with_hidden_cause(n, n_classes, seed):
+    X, cuts = slow(rng(seed), (n, 3), 0.9), np.linspace(-1.5, 1.5, n_classes + 1)[1:-1]
+    return X[:, :2], np.searchsorted(cuts, X[:, 0] + 0.4 * X[:, 2])
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("n_classes", [2, 5])
 def test_a_relabelling_shows_through_a_slow_hidden_cause(n_classes, seed):
-    X = slow(rng(seed), (N, 3), 0.9)
-    cuts = np.linspace(-1.5, 1.5, n_classes + 1)[1:-1]
-    y = np.searchsorted(cuts, X[:, 0] + 0.4 * X[:, 2])
-    drifts = KLD().update_many(X[:, :2], (y + AFTER) % n_classes)
-    assert delay(drifts, AT) < 150
-    assert sum(1000 < row < AT for row in indices(drifts)) <= 1
+    X, y = with_hidden_cause(N, n_classes, seed)
+    assert delay(KLD().update_many(X, (y + AFTER) % n_classes), AT) < 150
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_a_slow_hidden_cause_keeps_the_budget(n_classes):
+    assert len(KLD(10_000).update_many(*with_hidden_cause(100_000, n_classes, 0))) <= 10
 
 
 @pytest.mark.parametrize("factor", [0, 4])
