@@ -130,7 +130,8 @@ def test_a_relabelling_shows_through_a_slow_hidden_cause(n_classes, seed):
 
 @pytest.mark.parametrize("n_classes", [2, 5])
 def test_a_slow_hidden_cause_keeps_the_budget(n_classes):
-    assert len(KLD(10_000).update_many(*with_hidden_cause(100_000, n_classes, 0))) <= 10
+    streams = [with_hidden_cause(100_000, n_classes, seed) for seed in range(3)]
+    assert sum(len(KLD(10_000).update_many(*stream)) for stream in streams) <= 30
 
 
 @pytest.mark.parametrize("factor", [0, 4])
