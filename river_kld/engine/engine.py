@@ -66,11 +66,12 @@ class Engine:
 
     def swap_in(self, state: State) -> None:
         width = max(state.features.history.shape[1] - 1, 1)  # The loop adds the position.
-        inbox = np.zeros((1, width))
+        memory = bytearray(8 * width)
+        inbox = np.frombuffer(memory).reshape(1, width)
         # River counts an array's memory twice, and a view's once.
         views = ([table[:] for table in watch] for watch in (state.features, state.concept))
         state = State(state.head[:], Features(*next(views)), Concept(*next(views)))
-        self._live = state, inbox, _packer(width), inbox.data
+        self._live = state, inbox, _packer(width), memory
 
     @property
     def state(self) -> State:
