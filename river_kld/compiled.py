@@ -33,14 +33,17 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
+def machine_code(*types: Any) -> Callable[[Any], Any]:
+    """`compiled` at once, and called with no look at the arguments' types, which takes long."""
+    return lambda function: compiled(function).compile(types)
+
+
 def inlined(function: Function) -> Function:
     """For a function that only compiled code calls."""
     options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
     return cast(Function, numba.njit(**options)(function))
 
 
-def unchecked(function: Function, *examples: Any) -> Function:
-    """The machine code for arguments like these, without a check of types that takes long."""
-    signatures = cast(Any, function).signatures
-    types = signatures[0] if signatures else tuple(map(numba.typeof, examples))
-    return cast(Function, cast(Any, function).compile(types))
+def pasted(function: Function) -> Function:
+    """For a large function with one caller, so that it is not optimised twice."""
+    return cast(Function, numba.njit(inline="always")(function))

@@ -12,6 +12,7 @@ from .checkpoint import tables
 from .explain.drifts import direction, explain
 from .report import Drift
 from .rows.buffer import Row
+from .rows.codebook import MISSING
 from .rows.detector import RowDetector
 from .rows.layout import Layout
 
@@ -52,6 +53,9 @@ class KLD(RowDetector):
     season
         `"auto"` finds cycles of up to 2,016 rows, and daily and weekly ones where rows have a
         datetime. A whole number is the period in rows, and `None` looks for no cycle.
+    min_divergence
+        Lasting changes of fewer nats a row raise no alarm. A shift of `d` standard deviations is
+        `d**2 / 2` nats, so 0.02 lets 0.2 of them pass.
 
     Examples
     --------
@@ -76,6 +80,7 @@ class KLD(RowDetector):
         mode: str = "both",
         ignore: Iterable[Hashable] | None = None,
         season: str | int | None = "auto",
+        min_divergence: float = 0.0,
     ) -> None:
         self.false_alarm_every = parameters.number(
             "false_alarm_every", false_alarm_every, 1, 1e15, "(]"
@@ -85,6 +90,7 @@ class KLD(RowDetector):
         self.mode = parameters.one_of("mode", mode, "both", "up", "down")
         self.ignore = parameters.feature_names("ignore", ignore)
         self.season = parameters.season("season", season)
+        self.min_divergence = parameters.number("min_divergence", min_divergence, 0, math.inf, "[)")
         super().__init__(self.target, self.ignore)
         self._engine: Engine | None = None
         self._wealth_at_alarm = 0.0
@@ -122,24 +128,32 @@ class KLD(RowDetector):
     def _begin(self, takes_values: bool) -> None:
         from .engine.engine import Engine, Options, blank_state  # Only KLD needs Numba.
 
-        options = Options(self.false_alarm_every, self.watch, self.target, self.season)
+        options = Options(
+            self.false_alarm_every, self.watch, self.target, self.season, self.min_divergence
+        )
         n_features = None if takes_values else self._layout.width
         self._engine = Engine(options, blank_state(options, n_features, self._rows))
 
     def _follow_layout(self) -> None:
         assert self._engine
-        if self._layout.width < self._engine.n_features:
+        added = self._layout.width - self._engine.n_features
+        if added < 0:
             self._begin(takes_values=False)
-        elif self._layout.width > self._engine.n_features:
+        elif added:
             self._engine.widen(self._layout.width, self._layout.pooling)
 
     def _add_value(self, value: float) -> None:
-        if self._engine and self._engine.add((value,)):
-            self._attend(self._engine)
+        engine = self._engine
+        if engine is not None and engine.run(engine.live.address, MISSING, value):
+            self._attend(engine)
 
     def _add_row(self, values: Row, label: float, clock: float) -> None:
-        if self._engine and self._engine.add(values + (label, clock)):
-            self._attend(self._engine)
+        engine = self._engine
+        if engine is not None:
+            live = engine.live
+            live.pack(*values)
+            if engine.run(live.address, label, clock):
+                self._attend(engine)
 
     def _add_many(self, codes: Array, labels: Array, clocks: Array) -> list[Drift]:
         assert self._engine

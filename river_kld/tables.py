@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import Array
+
 Record = Any  # One element of a structured array. Writing to it writes to the array.
 
 BETS = 32  # For each account.
@@ -31,6 +33,11 @@ MOST_INPUTS = 256
 LEAN, CONFIDENCE = 0, 1  # The inputs that the linear model adds. The features follow them.
 DERIVED_INPUTS = 2
 
+DIRECTION_RATES = (1 / 24, 1 / 128, 1 / 640)
+# The rows of `motion`. There is a moving average for each rate, and there may be no factor.
+MEMBERS, LATEST, MEANS, AVERAGES = range(4)
+FACTORS = AVERAGES + len(DIRECTION_RATES)
+
 # A buffered row is its features and then these. A single value is buffered alone.
 LABEL, CLOCK, POSITION = -3, -2, -1
 EXTRAS = 3
@@ -38,6 +45,21 @@ EXTRAS = 3
 
 def _record(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
+
+
+def raw(table: Array) -> Array:
+    """A view without fields. NumPy copies records field by field, which takes ten times as long."""
+    return table.view(f"V{table.itemsize}")
+
+
+def joined(*tables: Array) -> Array:
+    """Always a copy."""
+    return np.concatenate([raw(table) for table in tables]).view(tables[0].dtype)
+
+
+def picked(table: Array, chosen: Array) -> Array:
+    copy: Array = raw(table)[chosen].view(table.dtype)
+    return copy
 
 
 ACCOUNT = _record(
@@ -51,6 +73,7 @@ ACCOUNT = _record(
     total="f8",
     fade="f8",  # The share of wealth that is lost each row.
     toll="f4",  # About the nats that a row must gain before it counts.
+    floor="f4",  # The same for each row of the watch, in its region or not: `min_divergence`.
     visited_at="i8",
     is_tempered="?",
 )
@@ -90,6 +113,7 @@ CHANNEL = _record(
     account=ACCOUNT,
     weights=("f4", (OUTCOMES, BETS)),
     scores=("f4", OUTCOMES),  # The normal score of each outcome.
+    counts=("i2", OUTCOMES),  # Of the rows that the bins and weights were fitted on.
     bins=BINS,
     runs=RUNS,
     forecast=FORECAST,
@@ -98,6 +122,7 @@ CHANNEL = _record(
     bins_repeats="?",
     pair=("i8", 2),  # The columns of a pair's channel.
     pair_slope="f8",
+    overlooked="i8",  # The onset of a change that only hindsight has shown, or 0.
     onsets=("i8", REMEMBERED_ALARMS),  # The last is the start of the current concept.
     reference_from="i8",
     due="i8",
@@ -128,6 +153,7 @@ MODEL = _record(
     noise="f8",
     fitted_rows="i8",
     fitted_until="i8",
+    unflattered_rows="i8",  # How many of the fitted rows may join the reference.
     origin="f8",  # A numeric target is modelled in units of `unit` from here.
     unit="f8",
     label="f8",  # The latest.
@@ -141,10 +167,11 @@ MODEL = _record(
     confidence="f8",
     leaf="i8",
     usual="i8",
+    grouped=("f4", BETS),  # The expected share of each bet's classes.
     weights=("f4", BETS),
     class_regions=("i4", _CLASSES),
     corners=("i4", (2 * MOST_CORNERED, 2 * MOST_CORNERED)),
-    members=("i4", 3 * (MOST_INPUTS + DERIVED_INPUTS) + MOST_CORNERED**2),
+    members=("i2", 3 * (MOST_INPUTS + DERIVED_INPUTS) + MOST_CORNERED**2),
     local=LESSONS,  # Those of the regions. The target has those of the whole space.
     target=CHANNEL,  # It holds the concept's onsets, and for a numeric target, the residual.
 )
@@ -157,6 +184,7 @@ WATCH = _record(
     date="f8",
     total="f8",
     budget="f8",
+    floor="f8",
     is_on="?",
     has_changed="?",
 )

@@ -22,7 +22,7 @@ def settle(account, weights, now):
     account["rows"] += 1
     account["sums"] += weights
     scores = weights * np.minimum(account["rows"] / account["sums"], account["lift"])
-    scores = scores / (1 + account["toll"])
+    scores = scores / (1 + account["toll"]) * math.exp(-account["floor"] * elapsed)
     scores = (1 + account["power"] * (scores ** (1 / 16) - 1)) ** 16
     kept = account["wealth"] * max(1 - elapsed * account["fade"], 0)
     account["wealth"] = (kept + account["stakes"] * elapsed) * scores
@@ -62,7 +62,8 @@ def outcome_of(channel, value, is_repeat, now):
 
 
 def feature_wealth(state, rows):
-    columns, pairs = ([as_dict(c) for c in each] for each in state.features[1:3])
+    columns, pairs, directions = ([as_dict(c) for c in each] for each in state.features.channels)
+    motion = state.features.motion.astype(float)
     for now, row in enumerate(rows, state.head["features"]["rows"][0] + 1):
         scores = []
         for channel, value in zip(columns, row):
@@ -74,7 +75,22 @@ def feature_wealth(state, rows):
             first, second = (scores[int(each)] for each in channel["pair"])
             outcome = bin_of(channel["bins"], first * (second - channel["pair_slope"] * first))
             settle(channel["account"], channel["weights"][outcome], now)
-        yield sum(channel["account"]["wealth"].sum() for channel in columns + pairs)
+        for channel, value in zip(directions, projections(motion, scores, directions)):
+            settle(channel["account"], channel["weights"][bin_of(channel["bins"], value)], now)
+        yield sum(channel["account"]["wealth"].sum() for channel in columns + pairs + directions)
+
+
+def projections(motion, scores, directions):
+    if not directions:
+        return []
+    n, scores = directions[0]["account"]["rows"], motion[tables.MEMBERS] * scores
+    left = (scores - motion[tables.MEANS]) * math.sqrt(n / (n + 1))
+    motion[tables.MEANS] = (n * motion[tables.MEANS] + scores) / (n + 1)
+    factors, averages = motion[tables.FACTORS :], motion[tables.AVERAGES : tables.FACTORS]
+    left -= factors @ left @ factors
+    along = averages @ left / np.linalg.norm(averages, axis=1)
+    averages += np.array(tables.DIRECTION_RATES)[:, None] * (left - averages)
+    return along
 
 
 def normalised(values):
@@ -103,7 +119,7 @@ def class_weights(model, shares, usual, k):
     groups = min(max(n, 2), classes.MOST_GROUPS)
     for group in range(groups):
         inside = np.append(np.arange(n) % groups == group, False)
-        for odds, taken in list(zip(classes.ODDS, classes.TAKEN))[: 24 // groups]:
+        for odds, taken in list(zip(classes._ODDS, classes._TAKEN))[: 24 // groups]:
             tilted = normalised(p * np.where(inside, odds, 1))
             after.append((1 - taken) * tilted + taken * normalised(p * inside))
     after += [p] * (tables.BETS - len(after))

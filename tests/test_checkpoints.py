@@ -71,6 +71,11 @@ def unlabelled(changed):
     return [(x | {"shop": shop},) for x, shop in zip(dicts(X), shops)]
 
 
+def embedding(changed):
+    X = rng(8).normal(size=(LATER, 8)) + rng(9).normal(size=(LATER, 1))
+    return [(x,) for x in dicts(X + np.outer(changed, [1.5, -1.5] * 4))]
+
+
 def dated(changed):
     """Format 1 read dates in text as categories."""
     days = (datetime.date(2024, 1, 1) + datetime.timedelta(row % 5) for row in range(LATER))
@@ -91,8 +96,9 @@ def quantities(changed):
 # Each is stored by a default KLD after SETTLED rows, and takes a flag for each changed row.
 STEADY = {
     each.__name__: each
-    for each in (numbers, slow_numbers, errors, unlabelled, dated, classes, quantities)
+    for each in (numbers, slow_numbers, errors, unlabelled, dated, classes, quantities, embedding)
 }
+STORED = [(name, v) for name in STEADY for v in VERSIONS if name != "embedding" or v >= 3]
 
 
 def stored(name, version):
@@ -162,8 +168,7 @@ def test_every_released_format_opens_whole_and_goes_on(name, version):
     assert any(SECOND <= row < SECOND + 120 for row in alarms)
 
 
-@pytest.mark.parametrize("name", STEADY)
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize(("name", "version"), STORED)
 def test_a_stored_detector_finds_a_change_that_starts_on_its_next_row(name, version):
     # A detector that had lost its rows would never know that these are any different.
     changed = STEADY[name](np.arange(LATER) >= SETTLED)[SETTLED : SETTLED + 100]
@@ -172,8 +177,7 @@ def test_a_stored_detector_finds_a_change_that_starts_on_its_next_row(name, vers
     assert abs(drift.onset - SETTLED) <= 10
 
 
-@pytest.mark.parametrize("name", STEADY)
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize(("name", "version"), STORED)
 def test_opening_a_stored_detector_raises_no_alarm(name, version):
     unchanged = STEADY[name](np.zeros(LATER, bool))[SETTLED:]
     detector = stored(name, version)
@@ -233,6 +237,17 @@ def test_format_1_keeps_the_buffered_rows_in_their_places():
     assert (np.delete(np.frombuffer(data).reshape(shape), tables.CLOCK, axis=1) == rows).all()
 
 
+@pytest.mark.parametrize("name", [name for name, version in STORED if version == 2])
+def test_format_2_keeps_every_stored_value(name):
+    def is_within(old, new):
+        if isinstance(old, dict):
+            return all(is_within(value, new[key]) for key, value in old.items())
+        return old == new
+
+    old = AsPlainData(FOLDER / "v2" / f"{name}.pickle").load()
+    assert is_within(old["state"], state(stored(name, 2))["state"])
+
+
 def leaves(dtype, prefix=""):
     for name in dtype.names:
         nested = dtype[name].names
@@ -240,7 +255,7 @@ def leaves(dtype, prefix=""):
 
 
 def test_every_field_is_stored_unless_it_is_one_rows_working():
-    working = {"peak", "score", "value", "bin", "shares", "lean", "confidence", "leaf", "usual"}
+    working = {"score", "value", "bin", "shares", "lean", "confidence", "leaf", "usual"}
     kinds = {"columns": tables.CHANNEL, "inputs": tables.INPUT, "terms": tables.TERM}
     kinds |= {"nodes": tables.NODE, "accounts": tables.ACCOUNT, "model": tables.MODEL}
     layout = stored_tables._TABLES["features"] | stored_tables._TABLES["concept"]
@@ -250,7 +265,7 @@ def test_every_field_is_stored_unless_it_is_one_rows_working():
         for field in set(leaves(kind)) - set(layout[name][1].values())
         if field.rpartition(".")[2] not in working
     }
-    assert left_out == {"weights", "members"}
+    assert left_out == {"grouped", "weights", "members"}
 
 
 def with_number(array, value):

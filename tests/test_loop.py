@@ -3,21 +3,24 @@
 import copy
 import math
 import os
+import re
 import subprocess
 import sys
 
 import naive
+import numba
 import numpy as np
 import pytest
 from helpers import rng, slow, wave
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from river_kld import KLD
 from river_kld.bets import outcomes, runs, tempering
-from river_kld.forecast.bins import count_bins
+from river_kld.engine import stepping
+from river_kld.forecast.memory import has_memory
 from river_kld.rows.codebook import MISSING
-from river_kld.tables import GAP, OUTCOMES, OUTSIDE, RUNS, STUCK
+from river_kld.tables import FACTORS, GAP, OUTCOMES, OUTSIDE, RUNS, STUCK
 
 FITTED, N = 2050, 2250  # No fit falls between them.
 
@@ -34,6 +37,7 @@ def stream(name):
         "cycle with memory": (4 * wave(N, 24.5) + slow(random, N, 0.7), None),
         "volatile": (noise * np.exp(slow(random, N, 0.95)), None),
         "table": (mixed, None),
+        "common factor": (random.normal(size=(N, 8)) + 2 * noise[:, None], None),
         "checkerboard": (X, (X[:, 0] > 0) ^ (X[:, 1] > 0) ^ (noise > 1.5)),
         "classes": (mixed, np.rint(X[:, 0] + (letters == "a") + noise / 2).clip(-2, 2)),
         "hidden cause": (X, X[:, 0] + slow(random, N, 0.9) > 0),
@@ -42,12 +46,13 @@ def stream(name):
 
 
 NAMES = ["number", "cycle with memory", "volatile", "table", "checkerboard", "classes"]
-NAMES += ["hidden cause", "quantity"]
+NAMES += ["hidden cause", "quantity", "common factor"]
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_loop_agrees_with_a_naive_one(name):
-    (X, y), detector, wealth = stream(name), KLD(1e15), []
+@pytest.mark.parametrize("floor", [0, 0.01])
+def test_the_loop_agrees_with_a_naive_one(name, floor):
+    (X, y), detector, wealth = stream(name), KLD(1e15, min_divergence=floor), []
     detector.update_many(X[:FITTED], None if y is None else y[:FITTED])
     start = copy.deepcopy(detector._engine.state)
     for row in range(FITTED, N):
@@ -59,6 +64,7 @@ def test_the_loop_agrees_with_a_naive_one(name):
         forecast, account = (end.features.columns[0][part] for part in ("forecast", "account"))
         assert (forecast["slots"] > 0) == (name == "cycle with memory")
         assert account["is_tempered"] or name != "volatile"
+        assert len(end.features.motion) == FACTORS + 1 or name != "common factor"
     else:
         expected = naive.concept_wealth(start, end.concept.history[FITTED:N], y[FITTED:])
         assert end.concept.model["has_memory"][0] == (name == "hidden cause")
@@ -102,9 +108,10 @@ def test_every_bet_is_fair_on_its_reference_and_the_stakes_make_one(seed, weigh)
 def test_tempering_follows_the_long_run_variance_of_a_markov_chain(stay):
     found = (rng(0).random((20, 8192)) > stay).cumsum(axis=1) % 2
     weights = np.tile(np.float32([[0.95], [1.05]]), (20, 1, 32))
-    powers, significance, _ = tempering.clustering(weights, found, count_bins(found, 2))
+    measured = tempering.clustering(weights, found)
+    powers, _ = tempering.powers_and_drifts(weights, found, measured)
     assert np.median(1 / powers) == pytest.approx(stay / (1 - stay), rel=0.15)
-    assert ((significance > 4) == (stay > 0.5)).all()
+    assert ((measured["significance"] > 4) == (stay > 0.5)).all()
 
 
 def test_a_runs_limit_is_twice_its_record_and_at_least_eight():
@@ -137,7 +144,40 @@ def test_it_works_where_no_cache_can_be_written():
         "def refuse(*_, **__): raise PermissionError\n"
         "os.makedirs = refuse\n"
         "print(river_kld.KLD().update_many([0.5] * 100 + [9.0] * 20)[0].onset)\n"
-        "from river_kld.engine.loop import run\n"
-        "print(run.stats.cache_path)"
+        "from river_kld.engine.replay import outcomes\n"
+        "print(outcomes.stats.cache_path)"
     )
     assert run(code).split() == ["100", "None"]
+
+
+@given(st.lists(st.booleans(), min_size=40, max_size=80), st.lists(st.integers(1, 39), max_size=3))
+def test_a_runs_record_is_that_of_a_naive_count(gaps, onsets):
+    gaps, onsets = np.repeat(gaps, 3), sorted(onsets)
+    values, table = np.where(gaps, MISSING, np.arange(len(gaps)))[None], np.zeros(1, RUNS)
+    runs.fit_runs(table, values, np.zeros(values.shape, bool), np.array([[0, *onsets]]), 0.011)
+    ended = [run.span() for run in re.finditer("1+(?=0)", "".join(map(str, 1 * gaps)))]
+    is_change = {(a, b): any(a - 2 <= onset <= b for onset in onsets) for a, b in ended}
+    lengths = [[b - a for a, b in ended if is_change[a, b] == kind] for kind in (False, True)]
+    record = max(lengths[0] + sorted(lengths[1])[:-1], default=0)
+    assume(gaps[max(onsets, default=0) :].mean() < 0.8)  # Else chance sets the limit.
+    assert table["limits"][0, GAP] == max(2 * record, 8)
+
+
+@given(st.integers(0, 1000), st.floats(-0.3, 0.3), st.integers(16, 1500))
+def test_the_test_for_memory_agrees_with_a_naive_one(seed, rho, n):
+    values = slow(rng(seed), n, rho)
+    sample = np.sort(values[:: max(n // 128, 1)])
+    series = values.clip(sample[len(sample) // 50], sample[-1 - len(sample) // 50])
+    series, errors = series - series.mean(), []
+    for lags in ([1, 2, 3], [1], [1], [1]):
+        if len(series) >= 16:
+            energy = series @ series / len(series) ** 0.5
+            errors += [abs(series[lag:] @ series[:-lag]) / energy for lag in lags]
+        series = series[len(series) % 6 :].reshape(-1, 6).sum(axis=1)
+    assert has_memory(values[None])[0] == (max(errors) > 3.3)
+
+
+def test_the_pinned_tables_fill_their_block_and_no_more():
+    context = numba.core.registry.cpu_target.target_context
+    size = context.get_abi_sizeof(context.get_value_type(stepping._UNPACKED))
+    assert size == np.dtype(np.intp).itemsize * stepping._WORDS

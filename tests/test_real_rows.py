@@ -209,6 +209,13 @@ def test_ignore_drops_any_feature(detector, ignore):
     assert both_ways(ignoring, rows, LABELS) == detector.update_many(ROWS, LABELS)
 
 
+def test_a_new_feature_in_place_of_an_ignored_one_is_watched():
+    X = rng(0).normal(size=(400, 2))
+    rows = [{"a": a, "id" if row < 300 else "b": b} for row, (a, b) in enumerate(X.tolist())]
+    drifts = one_by_one(KLD(ignore="id"), rows)
+    assert [(drift.index // 20, list(drift.features)) for drift in drifts] == [(15, ["b"])]
+
+
 def test_numbers_as_strings_are_refused_and_short_codes_are_not(alarms):
     with pytest.raises(ValueError, match=r"feature 'extra' holds numbers as strings.*converters"):
         alarms(with_column(f"{u:.4f}" for u in rng(0).random(N)), LABELS)

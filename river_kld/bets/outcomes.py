@@ -1,5 +1,7 @@
 """The changes to one channel that are bet on, as a weight for each outcome and bet."""
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ _MOVES = np.array(
     [(side * shift, 1, 3) for shift in (0.14, 0.27, 0.5, 0.95, 1.7, 3) for side in (1, -1)]
     + [(0, spread**side, 1.5) for spread in (1.17, 1.45, 2.1, 4) for side in (1, -1)]
 )
+_PUSHES = np.geomspace(0.08, 1.6, BETS)  # Along a direction, in standard deviations.
 _WILD = 12  # The weight of a far value, in a bet that costs next to nothing until they come.
 _SINGLED_OUT = 13  # Categories.
 _IS = np.eye(OUTCOMES, dtype=bool)  # `_IS[outcome]` is the set of that outcome alone.
@@ -28,6 +31,31 @@ class Bets(NamedTuple):
     weights: Array  # (channel, outcome, bet)
     stakes: Array  # (channel, bet)
     scores: Array  # (channel, outcome): normal scores.
+
+
+Weigh = Callable[[Array], Bets]
+
+
+def shared(weigh: Weigh, counts: Array) -> Bets:
+    """`weigh(counts)`, once for equal counts: quantiles fill any continuous column's bins alike."""
+    kinds: dict[bytes, int] = {}
+    kind = [kinds.setdefault(each.tobytes(), len(kinds)) for each in counts]
+    made = (_remembered if len(kinds) == 1 else _weighed)(weigh, b"".join(kinds))
+    return Bets(*(part[kind] for part in made))
+
+
+def _weighed(weigh: Weigh, packed: bytes) -> list[Array]:
+    counts = np.frombuffer(packed, np.intp).reshape(-1, OUTCOMES).copy()
+    # In a sparse column a gap starts after each value, which would count that value twice.
+    is_sparse = (counts.argmax(axis=1) == STILL_ABSENT) & (counts[:, STILL_ABSENT] > _LONG_GAP)
+    counts[is_sparse, ABSENT] += counts[is_sparse, STILL_ABSENT]
+    counts[is_sparse, STILL_ABSENT] = 0
+    made = weigh(counts)
+    made.weights[is_sparse, STILL_ABSENT] = made.weights[is_sparse, ABSENT]
+    return [part.astype(np.float32) for part in made]
+
+
+_remembered = functools.lru_cache(maxsize=256)(_weighed)
 
 
 def with_far_edges(edges: Array) -> Array:
@@ -59,6 +87,15 @@ def for_numbers(counts: Array) -> Bets:
     wild = np.broadcast_to(np.where(far, _WILD, 1)[:, None], (*shares.shape, 1))
     weights = np.concatenate([moves, wild, _takeovers(shares, sets)], axis=2)
     return _bets(weights, counts, np.append(_MOVES[:, 2], [0.5] * (1 + len(sets))), scores)
+
+
+def for_directions(counts: Array) -> Bets:
+    """That rows keep going the same way. These are fair whenever either way is as likely.
+
+    How far rows go varies with the direction if the columns are correlated, so that is no sign.
+    """
+    scores = for_numbers(counts).scores
+    return _bets(1 + (scores[..., None] * _PUSHES).clip(-0.9, 0.9), counts, np.ones(BETS), scores)
 
 
 def for_categories(counts: Array) -> Bets:

@@ -1,13 +1,14 @@
 """The parts of the feature space in which bets on the label are placed."""
 
-import itertools
-
 import numpy as np
 
 from ..arrays import Array
 from ..tables import ABSENT, CATEGORIES, DERIVED_INPUTS, MOST_CORNERED, OUTCOMES, Record
 
 _WITH_TENTHS = 16  # With more features than this, the outer tenths of each get no region.
+_KEYS = 10 + OUTCOMES  # Fifths, halves, outer tenths, bins of their own, and none.
+_TAILS = np.arange(2 * MOST_CORNERED)  # The low and the high one of each feature.
+_OF_A_LATER_FEATURE = _TAILS[:, None] // 2 < _TAILS // 2
 # Shares of the stake: everywhere, the model's cells, its outputs' ranges, features, corners.
 _SHARES = np.array([0.25, 0.12, 0.18, 0.33, 0.12])
 
@@ -34,33 +35,28 @@ def lay_out(model: Record, inputs: Array, nodes: Array, counts: Array) -> Array:
     keys[is_own] = -1
     keys[..., 0] = np.where(is_own, 9 + np.arange(OUTCOMES), keys[..., 0])
 
-    # A region needs some rows, and not all. The last key stands for none.
+    # A region needs some rows, and not all.
     owners = np.arange(len(inputs))[:, None, None]
-    sizes = np.zeros((len(inputs), 10 + OUTCOMES))
-    np.add.at(sizes, (owners, keys), counts[..., None])
+    places = owners * _KEYS + keys % _KEYS
+    sizes = np.bincount(places.ravel(), counts.repeat(3), len(inputs) * _KEYS).reshape(-1, _KEYS)
     exists = (sizes > 0) & (sizes < counts.sum(axis=1, keepdims=True))
     exists[:, -1] = False
     numbered = np.where(exists, n_cells + exists.cumsum().reshape(exists.shape), -1)
-    inputs["regions"] = numbered[owners, keys]
+    inputs["regions"] = numbered.take(places)
 
-    inputs["tail"], corners = -1, []
+    inputs["tail"], is_used = -1, np.zeros(2 * MOST_CORNERED, bool)
     if n_features <= MOST_CORNERED:
         tails = np.where(
             ~is_own & (fifths % 4 == 0), 2 * (owners[..., 0] - DERIVED_INPUTS) + fifths // 4, -1
         )
         inputs["tail"][DERIVED_INPUTS:] = tails[DERIVED_INPUTS:]
-        used = np.unique(inputs["tail"][(counts > 0) & (inputs["tail"] >= 0)]).tolist()
-        corners = [(a, b) for a, b in itertools.combinations(used, 2) if a // 2 != b // 2]
-    for index, corner in enumerate(corners, 1 + n_cells + exists.sum()):
-        model["corners"][corner] = index
+        is_used[inputs["tail"][(counts > 0) & (inputs["tail"] >= 0)]] = True
+    is_corner = is_used[:, None] & is_used & _OF_A_LATER_FEATURE
+    n_corners, n_derived = np.count_nonzero(is_corner), np.count_nonzero(exists[:DERIVED_INPUTS])
+    n_ranges = np.count_nonzero(exists)
+    model["corners"][is_corner] = 1 + n_cells + n_ranges + np.arange(n_corners)
 
-    groups = [
-        1,
-        n_cells,
-        exists[:DERIVED_INPUTS].sum(),
-        exists[DERIVED_INPUTS:].sum(),
-        len(corners),
-    ]
+    groups = np.array([1, n_cells, n_derived, n_ranges - n_derived, n_corners])
     stakes: Array = np.repeat(_SHARES / np.maximum(groups, 1), groups)
     stakes /= stakes.sum()
     return stakes

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..arrays import Array
+from ..compiled import compiled, inlined
 from ..forecast.bins import Sorted, slack
 from ..forecast.cycles import LONG_STRETCH
 from ..rows.codebook import LARGEST, MISSING
@@ -24,42 +25,61 @@ def fit_runs(runs: Array, values: Array, repeats: Array, onsets: Array, budget: 
     `values` and `repeats` are (channel, row), and `onsets` are positions among those rows.
     """
     start = max(int(onsets[0, -1]), 0)
-    own, n = Sorted(values[:, start:]), values.shape[1] - start
-    flags = {
-        GAP: values == MISSING,
-        STUCK: repeats & (values != MISSING),
-        OUTSIDE: _fit_range(runs, values, own),
-        UNSEEN: _are_new(values, start),
-    }
-    runs["limits"] = _by_chance(1 / (n + 2), budget)
-    runs["limits"][:, OUTSIDE] = _by_chance(3 / (n + 3), budget)  # A few rows span little.
-    for kind, odd in flags.items():
-        for index in np.flatnonzero(odd.any(axis=1)):
-            count = np.count_nonzero(odd[index, start:])
+    own, flags = Sorted(values[:, start:]), np.empty((4, *values.shape), bool)
+    flags[GAP] = values == MISSING
+    flags[STUCK] = repeats & ~flags[GAP]
+    flags[OUTSIDE] = _fit_range(runs, values, own)
+    flags[UNSEEN] = _are_new(values, start) if own.categories.any() else False
+    limits = np.empty((len(runs), len(flags)), np.int64)
+    _limit(flags, own.values, np.ascontiguousarray(onsets), budget, limits)
+    runs["limits"] = limits
+
+
+@compiled
+def _limit(flags: Array, ordered: Array, onsets: Array, budget: float, out: Array) -> None:
+    """`flags` is (kind, channel, row), and `ordered` holds each channel's concept, sorted."""
+    n = ordered.shape[1]
+    for index in range(len(ordered)):
+        for kind in range(len(flags)):
+            odd, count = flags[kind, index], 0
+            for row in range(len(odd) - n, len(odd)):
+                count += odd[row]
             if kind == STUCK and count:  # The commonest value repeats more than the others.
-                count = max(count, np.unique(own.values[index], return_counts=True)[1].max())
-            chance = 1 if count == n else (count + 1 + math.sqrt(count - count**2 / n)) / (n + 2)
-            record = _record(odd[index], onsets[index][onsets[index] > 0])
-            limit = max(runs["limits"][index, kind], 2 * record, _by_chance(chance, budget))
-            runs["limits"][index, kind] = limit
+                count = max(count, _commonest(ordered[index]))
+            chance = 1.0 if count == n else (count + 1 + math.sqrt(count - count**2 / n)) / (n + 2)
+            if kind == OUTSIDE:  # A few rows span little.
+                chance = max(chance, 3 / (n + 3))
+            by_chance = math.ceil(
+                math.log(budget / _SHARE_OF_BUDGET) / -math.log(min(chance, 0.99))
+            )
+            limit = max(_SHORTEST, by_chance, 2 * _record(odd, onsets[index]))
+            out[index, kind] = NEVER if chance > 0.99 else limit
 
 
-def _by_chance(chance: float, budget: float) -> int:
-    if chance > 0.99:
-        return NEVER
-    return max(_SHORTEST, math.ceil(math.log(budget / _SHARE_OF_BUDGET) / -math.log(chance)))
+@inlined
+def _commonest(ordered: Array) -> int:
+    most = 1
+    for row in range(len(ordered)):
+        most += row >= most and ordered[row] == ordered[row - most]
+    return most
 
 
-def _record(flags: Array, onsets: Array) -> int:
+@inlined
+def _record(odd: Array, onsets: Array) -> int:
     """The longest run that has ended. One that was a change only counts if the like recurred."""
-    padded = np.concatenate([[False], flags])
-    turns = np.flatnonzero(padded[1:] != padded[:-1])
-    ends = turns[1::2]
-    starts = turns[: 2 * len(ends) : 2]
-    lengths = ends - starts
-    was_change = np.searchsorted(onsets, ends, "right") > np.searchsorted(onsets, starts - 2)
-    recurring = np.sort(lengths[was_change & (lengths < LONG_STRETCH)])[:-1]
-    return int(max(lengths[~was_change].max(initial=0), recurring.max(initial=0)))
+    record = longest_change = length = 0
+    for end in range(len(odd)):
+        if length * (not odd[end]) > record:
+            was_change = False
+            for index in range(len(onsets)):
+                was_change |= max(end - length - 2, 1) <= onsets[index] <= end
+            if not was_change:
+                record = length
+            elif length < LONG_STRETCH:
+                record = max(record, min(length, longest_change))
+                longest_change = max(length, longest_change)
+        length = (length + 1) * odd[end]
+    return record
 
 
 def _fit_range(runs: Array, values: Array, own: Sorted) -> Array:

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from ..compiled import compiled
-from ..tables import BETS
+from ..compiled import compiled, inlined
+from ..forecast.bins import count_bins
+from ..tables import BETS, Record
 
 _SIZES = np.array([2, 8, 32, 128, 512])  # Of the blocks in which weights are summed.
 _FEWEST_BLOCKS = 8
@@ -17,57 +17,89 @@ _LOWEST_PEAK = 3.3  # Nats. Any bet may have reached this much.
 _WEAKEST = 0.004
 
 
-class Clustering(NamedTuple):
-    powers: Array  # (channel, bet): one over the long-run variance of the bet's weights.
-    significance: Array  # By channel: the most that blocks resemble the next, in standard errors.
-    drifts: Array  # (channel, bet): the nats that it loses a row, untempered.
+_BY_SIZE = "f4", (len(_SIZES) + 1, BETS)
+# What `clustering` finds for one channel, and then its working.
+_CLUSTERING = np.dtype(
+    [
+        ("significance", "f8"),  # The most that blocks resemble the next, in standard errors.
+        ("ratios", *_BY_SIZE),  # The blocks' variance over that of independent rows, at the least.
+        *((name, "f4", BETS) for name in ("means", "variances")),
+        *((name, *_BY_SIZE) for name in ("block", "last", "squares", "products", "spreads")),
+    ]
+)
+
+
+def clustering(weights: Array, found: Array) -> Array:
+    """One record each, from (channel, outcome, bet) weights and (channel, row) outcomes."""
+    out = np.zeros(len(found), _CLUSTERING)
+    _measure(np.ascontiguousarray(weights), np.ascontiguousarray(found), out)
+    return out
 
 
 @compiled
-def _block_moments(table: Array, found: Array, sizes: Array, scratch: Array, out: Array) -> None:
-    """For each size, three sums over blocks: squared, times the last block, and that squared.
-
-    `table` is (channel, outcome, bet), `found` (channel, row) and `out` (channel, size, 3, bet).
-    """
-    this, last = scratch[0], scratch[1]
+def _measure(weights: Array, found: Array, out: Array) -> None:
     for channel in range(len(found)):
-        for index in range(len(sizes)):
-            size, sums = sizes[index], out[channel, index]
-            for block in range(found.shape[1] // size):
-                for bet in range(BETS):
-                    this[bet], last[bet] = 0, this[bet] if block else 0
-                for row in range(block * size, (block + 1) * size):
-                    weights = table[channel, found[channel, row]]
-                    for bet in range(BETS):
-                        this[bet] += weights[bet]
-                for bet in range(BETS):
-                    product = this[bet] * last[bet]
-                    sums[0, bet] += this[bet] * this[bet]
-                    sums[1, bet] += product
-                    sums[2, bet] += product * product
+        _moments(weights[channel], found[channel], out[channel])
+        _block_moments(weights[channel], found[channel], out[channel])
+        _conclude(found.shape[1], out[channel])
 
 
-def clustering(weights: Array, found: Array, counts: Array) -> Clustering:
-    """From (channel, outcome, bet) weights, (channel, row) outcomes and their counts."""
-    n, inflation = found.shape[1], np.ones((len(found), BETS))
-    sizes = _SIZES[n >= _SIZES * _FEWEST_BLOCKS]
-    if not len(sizes):
-        return Clustering(inflation, np.zeros(len(found)), 0 * inflation)
-    shares = (counts / n)[:, None].astype(np.float32)
-    means = shares @ weights
-    centred, sums = weights - means, np.zeros((len(found), len(sizes), 3, BETS), np.float32)
-    _block_moments(centred, np.ascontiguousarray(found), sizes, np.zeros((2, BETS), "f4"), sums)
-    squares, products, spreads = sums.transpose(2, 0, 1, 3)
-    n_blocks = (n // sizes)[:, None]
-    # Between two rare outcomes every product is small and positive, so `spreads` alone won't do.
-    errors = np.sqrt(np.maximum(spreads, squares**2 / n_blocks)) + 1e-4
-    ratios = squares / (sizes[:, None] * n_blocks * (shares @ np.square(centred) + 1e-6))
-    ratios /= 1 + np.sqrt(2 / n_blocks)  # One standard error lower.
+@inlined
+def _moments(table: Array, found: Array, out: Record) -> None:
+    share = np.float32(1 / max(len(found), 1))
+    for row in range(len(found)):
+        weights = table[found[row]]
+        for bet in range(BETS):
+            excess = weights[bet] - np.float32(1)  # Which is small, and so sums well as a float32.
+            out.means[bet] += share * excess
+            out.variances[bet] += share * excess * excess
+    for bet in range(BETS):
+        out.variances[bet] -= out.means[bet] * out.means[bet]
+        out.means[bet] += 1
+
+
+@inlined
+def _block_moments(table: Array, found: Array, out: Record) -> None:
+    """For each size, three sums over blocks: squared, times the last block, and that squared."""
+    for end in range(2, len(found) + 1, 2):
+        first, second = table[found[end - 2]], table[found[end - 1]]
+        for bet in range(BETS):
+            out.block[0, bet] = first[bet] + second[bet] - out.means[bet] - out.means[bet]
+        level = 0
+        while level < len(_SIZES) and not end & (_SIZES[level] - 1):
+            for bet in range(BETS):
+                block = out.block[level, bet]
+                product = block * out.last[level, bet]
+                out.squares[level, bet] += block * block
+                out.products[level, bet] += product
+                out.spreads[level, bet] += product * product
+                out.block[level + 1, bet] += block
+                out.last[level, bet], out.block[level, bet] = block, 0
+            level += 1
+
+
+@inlined
+def _conclude(n: int, out: Record) -> None:
+    for level in range(len(_SIZES)):
+        n_blocks = n // _SIZES[level]
+        for bet in range(BETS if n_blocks >= _FEWEST_BLOCKS else 0):
+            squares = out.squares[level, bet]
+            # Between two rare outcomes every product is small and positive, so `spreads` won't do.
+            error = math.sqrt(max(out.spreads[level, bet], squares / n_blocks * squares)) + 1e-4
+            out.significance = max(out.significance, out.products[level, bet] / error)
+            ratio = squares / (_SIZES[level] * n_blocks * (out.variances[bet] + 1e-6))
+            out.ratios[level, bet] = ratio / (1 + math.sqrt(2 / n_blocks))  # One error lower.
+
+
+def powers_and_drifts(weights: Array, found: Array, measured: Array) -> tuple[Array, Array]:
+    """One over each bet's long-run variance, and the nats that it loses a row without that."""
+    shares = (count_bins(found, weights.shape[1]) / max(found.shape[1], 1)).astype(np.float32)
+    drifts = np.maximum(np.log(measured["means"]) - (shares[:, None] @ np.log(weights))[:, 0], 1e-5)
+    inflation = np.ones(drifts.shape)
     # A bold bet is won or lost within a few rows, and slower swings are nothing to it.
-    drifts = np.maximum(np.log(means) - shares @ np.log(weights), 1e-5)[:, 0]
-    for size, ratio in zip(sizes, ratios.transpose(1, 0, 2)):
+    for size, ratio in zip(_SIZES, measured["ratios"].transpose(1, 0, 2)):
         inflation = np.maximum(inflation, ratio * (size * drifts <= _LIFETIME * inflation))
-    return Clustering(1 / inflation, (products / errors).max(axis=(1, 2)), drifts)
+    return 1 / inflation, drifts
 
 
 def replay_tempered(
@@ -76,25 +108,25 @@ def replay_tempered(
     drifts: Array,
     allowance: Array,
     n_rows: int,
-    replay: Callable[[], None],
+    replay: Callable[[Array], None],
 ) -> None:
     """Replay the reference, lowering the powers until its highest peaks are unremarkable.
 
-    `accounts` is (group, member), and a group's members share their powers. On independent rows
-    a peak is about the log of the number of rows. Each group's may be `allowance` nats more.
+    `accounts` is (group, member), a group's members share their powers, and `replay` settles some
+    groups afresh. On independent rows a peak is about the log of the number of rows. Each
+    group's may be `allowance` nats more.
     """
-    stakes = np.maximum(accounts["stakes"], 1e-30)
+    stakes, groups = np.maximum(accounts["stakes"], 1e-30), np.arange(len(accounts))
     highest = np.maximum(math.log((n_rows + 1) * accounts.shape[1]) + allowance, _LOWEST_PEAK)
     for _ in range(4):
-        for name in ("wealth", "sums", "peak", "rows", "total"):
-            accounts[name] = 0
-        accounts["power"] = powers[:, None]
-        accounts["is_tempered"] = powers.min(axis=1, keepdims=True) < 1
-        replay()
+        accounts["power"][groups] = powers[groups, None]
+        accounts["is_tempered"][groups] = powers[groups].min(axis=1, keepdims=True) < 1
+        replay(groups)
         # A bet that loses little piles up its stakes, and tempering would only add to that.
         piled = 1 - np.log(powers * drifts + accounts["fade"][:, :1] + 1 / (n_rows + 1))
         peaks = np.log(np.maximum(accounts["peak"] / stakes, 1).max(axis=1))
         excess = peaks / np.maximum(highest[:, None], piled)
-        if excess.max() < 1.15:
+        groups = np.flatnonzero(excess.max(axis=1) >= 1.15)
+        if not len(groups):
             break
         powers = (powers / np.maximum(excess, 1)).clip(_WEAKEST)

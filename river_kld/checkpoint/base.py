@@ -8,9 +8,10 @@ from typing import Any, Self
 
 from river import base
 
-from . import format_1
+from . import format_1, format_2
 
-FORMAT = 2
+FORMAT = 3
+_MIGRATIONS = format_1.migrate, format_2.migrate  # Each to the next format.
 
 
 class Checkpointed(base.Base, ABC):
@@ -35,7 +36,10 @@ class Checkpointed(base.Base, ABC):
                 f"river_kld; this one reads formats up to {FORMAT}. Upgrade river_kld to open it"
             )
         type(self).__init__(self, **stored["parameters"])
-        self._load(format_1.migrate(stored["state"]) if stored["format"] == 1 else stored["state"])
+        state = stored["state"]
+        for migrate in _MIGRATIONS[stored["format"] - 1 :]:
+            state = migrate(state)
+        self._load(state)
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False

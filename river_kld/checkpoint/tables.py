@@ -16,15 +16,16 @@ if TYPE_CHECKING:
     from ..engine.loop import State
 
 _WATCH = "rows oldest due dated_rows date total has_changed"
-_ACCOUNT = "wealth stakes sums lift power rows total fade toll visited_at is_tempered"
+_ACCOUNT = "wealth stakes sums lift power peak rows total fade toll floor visited_at is_tempered"
 _LESSONS = "powers toll rows learned_at clustered_until"
 _RUNS = "lengths limits previous low high margin jump"
 _FORECAST = (
     "level slope period error reach grain coefficients past unit profile slots by_clock is_used"
 )
-_CHANNEL = "weights scores fill bins_repeats pair pair_slope onsets reference_from due"
+_CHANNEL = """weights scores counts fill bins_repeats pair pair_slope overlooked onsets
+    reference_from due"""
 _MODEL = """classes n_classes intercept noise fitted_rows fitted_until origin unit memory has_memory
-    label relabelling surprises class_regions corners"""
+    unflattered_rows label relabelling surprises class_regions corners"""
 
 
 def _fields(own: str, **nested: dict[str, str]) -> dict[str, str]:
@@ -51,6 +52,8 @@ _TABLES: dict[str, dict[str, tuple[str, dict[str, str]]]] = {
     "features": {
         "columns": ("columns", _CHANNELS),
         "pairs": ("pairs", _CHANNELS),
+        "directions": ("directions", _CHANNELS),
+        "motion": ("motion", {"values": ""}),
         "seen": ("seen", {"values": ""}),
         "calendar": ("calendar", {"values": ""}),
     },
@@ -88,6 +91,8 @@ def from_plain(plain: dict[str, Any], blank: "State") -> "State":
         for key, (attribute, fields) in layout.items():
             like = getattr(empty, attribute)
             table = np.zeros((stored[key]["length"], *like.shape[1:]), like.dtype)
+            if key == "motion" and len(table):  # As wide as the columns were at its last fit.
+                table = np.zeros((len(table), stored[key]["values"][1][-1]), like.dtype)
             watches[name] = watches[name]._replace(
                 **{attribute: _filled(table, stored[key], fields, key)}
             )
@@ -138,6 +143,13 @@ def _check_links(state: "State") -> None:
         "columns": (n_columns, 0, width),
         "seen": (len(features.seen), 0 if is_values else n_columns, width),
         "pairs": (features.pairs["pair"], 0, n_columns - 1),
+        "directions": (len(features.directions), 0, len(tables.DIRECTION_RATES)),
+        "motion's rows": (
+            len(features.motion),
+            tables.FACTORS * bool(len(features.directions)),
+            np.inf,
+        ),
+        "motion's columns": (features.motion.shape[1], 0, n_columns),
         "slots": (features.columns["forecast"]["slots"], 0, tables.SLOTS),
         "the target's slots": (model["target"]["forecast"]["slots"], 0, tables.SLOTS),
         "classes": (model["n_classes"], 0, tables.MOST_CLASSES),

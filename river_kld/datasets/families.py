@@ -146,6 +146,12 @@ def one_of_thirty(Z: Array, concept: Array, *_: Generator) -> Drawn:
     return X, None
 
 
+@_family(64, UNLABELLED)
+def dense(Z: Array, concept: Array, _: Generator, fixed: Generator) -> Drawn:
+    """All 64 features move by 0.1 standard deviations, as those of an embedding might."""
+    return Z + np.outer(_odd(concept), fixed.choice([-0.1, 0.1], 64)), None
+
+
 @_family(4, UNLABELLED)
 def stuck_sensor(Z: Array, concept: Array, noise: Generator, _: Generator) -> Drawn:
     """Feature 3 reads zero on 30% of the rows."""

@@ -21,6 +21,8 @@ def settle(account: Record, weights: Array, now: int) -> float:
     account.rows += 1
     rows, is_tempered, total = np.float32(account.rows), account.is_tempered, np.float32(0)
     untolled = _ONE / (_ONE + account.toll)
+    if account.floor:
+        untolled *= np.float32(math.exp(-account.floor * elapsed))
     sums, lift, power = account.sums, account.lift, account.power
     wealth, stakes, peak = account.wealth, account.stakes, account.peak
     for bet in range(BETS):
@@ -34,6 +36,15 @@ def settle(account: Record, weights: Array, now: int) -> float:
     change: float = total - account.total
     account.total = total
     return change
+
+
+@inlined
+def count(account: Record, weights: Array, now: int) -> None:
+    """Add a row to the reference, with no bet on it."""
+    account.visited_at = now
+    account.rows += 1
+    for bet in range(BETS):
+        account.sums[bet] += weights[bet]
 
 
 @inlined

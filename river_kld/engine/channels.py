@@ -56,8 +56,9 @@ def bin_of(bins: Record, value: float) -> int:
     if value == MISSING:
         return ABSENT
     edges, below = bins.edges, 0
-    for edge in range(OUTCOMES):
-        below += edges[edge] < value
+    for halving in range(1, 6):  # The last edge is infinite.
+        step = OUTCOMES >> halving
+        below += step * (edges[below + step - 1] < value)
     if bins.kind == CATEGORIES:
         return below if edges[below] == value else OTHER
     return below if (value <= LARGEST) == (bins.kind == NUMBERS) else OTHER

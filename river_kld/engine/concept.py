@@ -8,17 +8,20 @@ from ..arrays import Array
 from ..bets import classes
 from ..bets.runs import fit_runs
 from ..forecast.series import Season
-from ..forecast.surprises import NO_MEMORY, fit_memory, lingering
+from ..forecast.surprises import LINGERING_ROWS, NO_MEMORY, fit_memory, lingering
 from ..rows.codebook import LARGEST
-from ..tables import ACCOUNT, DERIVED_INPUTS, LABEL, Record
+from ..tables import ACCOUNT, DERIVED_INPUTS, LABEL, Record, raw
 from . import fitting, replay, schedule
 from . import model as models
 from .history import Window
 from .loop import Concept
-from .reference import Caution, Reference, mark_clustered, rebuild
+from .reference import Caution, Reference, lift_of, mark_clustered, rebuild
 
 _OLD_MODEL_ROWS = 96  # A younger concept is bet on with the last one's model.
 _MEMORY_ROWS = 64, 512  # Enough in the reference to find memory, and to rule it out.
+_TELLING_ROWS = 128  # Fewer cannot show that they are independent.
+_RIPE_ROWS = 2048
+_MOST_REPLAYED = 200_000  # Values. A reference of more gets no fitted rows, to keep the fit short.
 _MOST_WHOLE_CLASSES = 50
 _MODEL_ERROR = 20  # Over the fitted rows, the share of the variance that a model's flaws make up.
 _MISFIT = 0.04  # And the share that more rows never remove, unless memory makes up for it.
@@ -49,12 +52,22 @@ def refit(watch: Record, old: Concept, target: str, season: Season) -> Concept:
     concept = window.since(int(channel["onsets"][0, -1]))
     numeric = target == "numeric" or (target == "auto" and is_numeric(window.rows[:, LABEL]))
     new = _best_model(old, concept, numeric)
-    new.model["target"], new.model["local"] = channel, channel["lessons"]
+    raw(new.model["target"])[:], new.model["local"] = raw(channel), channel["lessons"]
     for name in ("local", "memory", "has_memory") if len(old.model) else ():
         new.model[name] = old.model[name]
-    stay = lingering(window.features[new.inputs["column"][DERIVED_INPUTS:]])
-    start = max(new.model["fitted_until"][0], channel["reference_from"][0])
-    return _fit_bets(new, concept, concept.since(int(start)), stay, setting)
+    model, rows = new.model[0], concept.since(int(channel["reference_from"][0]))
+    stay = lingering(window.latest(LINGERING_ROWS).features[new.inputs["column"][DERIVED_INPUTS:]])
+    if model["n_classes"]:
+        _fit_memory(new, rows.since(int(model["fitted_until"])))
+    doubted_until = max(model["target"]["lessons"]["clustered_until"], _TELLING_ROWS)
+    is_independent = stay == 1 and window.end >= doubted_until
+    affordable = max(_MOST_REPLAYED // len(new.inputs), _RIPE_ROWS) - (
+        window.end - model["fitted_until"]
+    )
+    start = model["fitted_until"] - np.clip(
+        affordable, 0, model["unflattered_rows"] * is_independent
+    )
+    return _fit_bets(new, concept, rows.since(int(start)), stay, setting)
 
 
 def _best_model(old: Concept, concept: Window, numeric: bool) -> Concept:
@@ -82,7 +95,6 @@ def _fit_bets(
     """`rows` are those of the concept that make up the reference. Features linger for `stay`."""
     model, channel = new.model[0], new.model["target"]
     if model["n_classes"]:
-        _fit_memory(new, rows)
         out = models.predict(new, rows.rows, with_bets=True)
         table, found = out.weights[None], np.arange(len(rows.rows))[None]
         stakes = classes.stakes(int(model["n_classes"]), model["has_memory"])
@@ -90,7 +102,8 @@ def _fit_bets(
         model["has_memory"] = False
         out, found = _fit_target(new, concept, rows, setting)
         table, stakes = channel["weights"], channel["account"]["stakes"][0]
-    weights, members = table[0, found[0]], out.members[len(out.members) - len(rows.rows) :]
+        members = out.members[len(out.members) - len(rows.rows) :]
+        out = out._replace(weights=table[0, found[0]], members=members)
     has_memory = model["has_memory"] | channel["forecast"]["is_used"]
 
     accounts = np.zeros(len(new.accounts), ACCOUNT)
@@ -100,33 +113,48 @@ def _fit_bets(
     accounts["stakes"] = np.outer(shares / shares.sum(), stakes)
 
     is_borrowed = len(concept.rows) < _OLD_MODEL_ROWS and model["fitted_until"] <= concept.first
-    whole, local = _cautions(model, is_borrowed, bool(has_memory[0]), stay)
+    whole, local = _cautions(model, is_borrowed, bool(has_memory[0]), stay, lift_of(table))
     is_wary = has_memory | (whole.trust < 1)
+    reference = Reference.of(table, found, rows.first)
+    fitted = int(model["fitted_until"]) - rows.first
+
+    def settle_on(is_whole: bool, _: Array, start: int, end: int) -> None:
+        replay.settle_regions(
+            accounts, is_whole, out.weights, out.members, rows.first, fitted, start, end
+        )
+
     # The whole space and the regions are tempered apart.
-    for own, places, lessons, caution in (
-        (accounts[:1], members[:, :1].copy(), channel["lessons"], whole),
-        (accounts[1:], members[:, 1:] - 1, new.model["local"], local),
+    for own, lessons, caution in (
+        (accounts[:1], channel["lessons"], whole),
+        (accounts[1:], new.model["local"], local),
     ):
         if len(own):
-            settle = functools.partial(replay.settle_regions, own, weights, places, rows.first)
-            reference = Reference(table, found, rows.first, settle)
-            is_wary = rebuild(own[None], lessons, reference, is_wary, setting, caution)
-    schedule.plan_next_fit(channel, rows.end, is_wary, setting)
+            settle = functools.partial(settle_on, caution is whole)
+            is_wary = rebuild(own[None], lessons, reference, settle, is_wary, setting, caution)
+    schedule.plan_next_fit(channel, rows.end, is_wary, _is_ripe(model, len(concept.rows)), setting)
+    if is_borrowed and not is_wary[0]:  # Until there is a new model, a fit has nothing to change.
+        channel["due"] = np.maximum(channel["due"], concept.first + _OLD_MODEL_ROWS)
     return new._replace(accounts=accounts)
 
 
+def _is_ripe(model: Record, n_rows: int) -> bool:
+    """Whether more rows would hardly improve the model."""
+    return bool(
+        n_rows >= _RIPE_ROWS and model["unflattered_rows"] == model["fitted_rows"] >= n_rows // 2
+    )
+
+
 def _cautions(
-    model: Record, is_borrowed: bool, has_memory: bool, stay: float
+    model: Record, is_borrowed: bool, has_memory: bool, stay: float, lift: Array
 ) -> tuple[Caution, Caution]:
     """For the whole space, and for the regions."""
     # Features that linger meet the same flaw of the model many times over.
     flaws = _BORROWED_FLAWS if is_borrowed else _MODEL_ERROR / model["fitted_rows"]
     trust = 1 / (1 + (stay - 1) * (flaws + _MISFIT * (not has_memory)))
-    lift = Caution().lift
     if model["n_classes"]:
-        lift = _BORROWED_LIFT if is_borrowed else 1.0, classes.LIFT
-    local = Caution(trust * (_REGION_TRUST if has_memory else 1), lift=lift)
-    return Caution(trust, _WHOLE_ALLOWANCE, lift), local
+        lift = np.minimum(np.maximum(lift, _BORROWED_LIFT * is_borrowed), classes.LIFT)
+    local = Caution(lift, trust * (_REGION_TRUST if has_memory else 1))
+    return Caution(lift, trust, _WHOLE_ALLOWANCE), local
 
 
 def _fit_memory(concept: Concept, rows: Window) -> None:

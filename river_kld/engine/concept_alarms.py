@@ -15,21 +15,26 @@ from .model import Predictions, predict
 from .reference import learn_from
 
 _FIFTHS = ndtri(np.arange(1, 5) / 5)
+_LATEST_ROWS = 2048
 
 
 def end_concept(watch: Record, old: Concept) -> tuple[Finding, Concept]:
     """What the leading bet has seen, and tables in which the concept begins anew."""
     concept = old.copy()
-    (window, out), model, accounts = _replayed(watch, concept), concept.model[0], concept.accounts
+    model, accounts = concept.model[0], concept.accounts
     region = int(accounts["total"].argmax())
-    inside = np.flatnonzero((out.members == region).any(axis=1))[-int(accounts["rows"][region]) :]
-    gaps = np.diff(inside, prepend=inside[:1])
-    bet, gains = best_stretch(out.weights[inside], accounts[region], gaps)
-    weights, n = out.weights[inside, bet], len(window.rows)
-    n_after = broken_runs(concept.model["target"])[0] or (
-        n - inside[-len(gains)] if len(gains) else 1
-    )
-    n_after = int(min(n_after, max(n - 1, 1)))
+    for n_rows in (_LATEST_ROWS, len(concept.history)):  # Most changes are recent.
+        window, out = _replayed(watch, concept, n_rows)
+        inside = np.flatnonzero(out.members == region) // out.members.shape[1]
+        inside, n = inside[-int(accounts["rows"][region]) :], len(window.rows)
+        gaps = np.diff(inside, prepend=inside[:1])
+        bet, gains = best_stretch(out.weights[inside], accounts[region], gaps)
+        n_after = broken_runs(concept.model["target"])[0] or (
+            n - inside[-len(gains)] if len(gains) else 1
+        )
+        if n < n_rows or (n_after < n_rows // 8 and len(inside) > n_rows // 16):
+            break
+    weights, n_after = out.weights[inside, bet], int(min(n_after, max(n - 1, 1)))
     # Memory hides the swings from the bets, but is itself the sign of them.
     swings = (
         1.0 if model["has_memory"] else swings_of(weights, np.array([len(inside) - len(gains)]))
@@ -52,10 +57,11 @@ def end_concept(watch: Record, old: Concept) -> tuple[Finding, Concept]:
     return finding, concept
 
 
-def _replayed(watch: Record, concept: Concept) -> tuple[Window, Predictions]:
-    """The concept's rows. For a numeric target, an outcome is the fifth that its residual is in."""
+def _replayed(watch: Record, concept: Concept, n_rows: int) -> tuple[Window, Predictions]:
+    """The concept's latest rows. A numeric target's outcome is the fifth of its residual."""
     channel = concept.model["target"]
-    window = Window.of(watch, concept.history).since(int(channel["onsets"][0, -1]))
+    start = max(channel["onsets"][0, -1], watch["rows"] - n_rows)
+    window = Window.of(watch, concept.history, since=int(start))
     out = predict(concept, window.rows, with_bets=True)
     if concept.model["n_classes"][0]:  # A cell is a leaf, split by the class that is expected.
         return window, out._replace(cells=out.cells * out.shares.shape[1] + out.shares.argmax(1))
@@ -73,8 +79,10 @@ def _replayed(watch: Record, concept: Concept) -> tuple[Window, Predictions]:
 def _winnings(concept: Concept, width: int) -> Array:
     """Each region's share of the wealth goes to the columns that define it."""
     inputs, totals = concept.inputs[DERIVED_INPUTS:], concept.accounts["total"]
-    won, blame = np.append(totals / (totals.sum() or 1), 0), np.zeros(width)
-    blame[inputs["column"]] = [won[np.unique(own)].sum() for own in inputs["regions"]]
+    won = np.append(totals / (totals.sum() or 1), 0)
+    owners = np.zeros(len(won), np.intp)  # Shifted by one, so that 0 is none.
+    owners[inputs["regions"]] = 1 + inputs["column"][:, None, None]
+    blame = np.bincount(owners, won, 1 + width)[1:]
     if len(inputs) <= MOST_CORNERED:
         corners = won[concept.model["corners"][0]]
         by_feature = (corners.sum(axis=0) + corners.sum(axis=1)).reshape(-1, 2).mean(axis=1)
@@ -93,5 +101,5 @@ def _reliance(concept: Concept, width: int) -> Array:
 
 
 def recent_divergence(watch: Record, concept: Concept, n_rows: int) -> float:
-    out = _replayed(watch, concept.copy())[1]
+    out = _replayed(watch, concept.copy(), len(concept.history))[1]
     return divergence(out.outcomes, min(n_rows, len(out.outcomes) // 2), out.cells)

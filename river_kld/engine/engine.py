@@ -5,22 +5,20 @@ until the step is done. So an interrupt at any point leaves a state that can go 
 """
 
 import functools
-import struct
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from ..compiled import unchecked
 from ..forecast.series import Season
-from ..rows.buffer import Row
 from ..rows.codebook import MISSING
 from ..tables import EXTRAS, HEAD, POSITION
 from . import concept, concept_alarms, feature_alarms, features, schedule
 from .findings import Finding
 from .history import ROWS_OF_BITS, Window, capacity_for, widened
-from .loop import OUTAGE_ROWS, Concept, Features, State, run
+from .loop import OUTAGE_ROWS, Concept, Features, State
+from .stepping import Pinned, run_at
 
 Watch = Literal["features", "concept"]
 Report = Callable[[Finding], None]
@@ -28,8 +26,6 @@ Report = Callable[[Finding], None]
 _WATCHES: tuple[Watch, Watch] = "features", "concept"
 _ROWS_FOR_NEW_COLUMNS = 1024  # Until the label's model takes them up.
 _MOSTLY_LABELLED = 0.8
-# The loop's machine code. It is no attribute, or River would count it in each detector's memory.
-_RUN: list[Callable[[State, Array], bool]] = []
 
 
 class Options(NamedTuple):
@@ -37,6 +33,7 @@ class Options(NamedTuple):
     watch: str
     target: str
     season: Season
+    floor: float
 
 
 def blank_state(options: Options, n_features: int | None, rows: int = 0) -> State:
@@ -48,34 +45,37 @@ def blank_state(options: Options, n_features: int | None, rows: int = 0) -> Stat
     for name, other in (_WATCHES, _WATCHES[::-1]):
         # Two watches on the same rows halve the budget. Under "auto" each row goes to only one.
         head[name]["budget"] = options.budget * (2 if watch == "both" else 1)
+        head[name]["floor"] = options.floor
         head[name]["due"], head[name]["is_on"] = schedule.FIRST_FIT, watch != other
         rings.append(np.zeros((capacity * (watch != other), width)))
     return State(head, Features.blank(rings[0]), Concept.blank(rings[1]))
 
 
-@functools.lru_cache(maxsize=64)
-def _packer(width: int) -> Callable[..., None]:
-    return struct.Struct(f"{width}d").pack_into
+_empty = functools.lru_cache(maxsize=64)(np.zeros)
+
+
+def _viewed(table: Array) -> Array:
+    """River counts an array's memory twice, and a view's once. Empty tables are shared."""
+    return table[:] if len(table) else _empty(table.shape, table.dtype)
 
 
 class Engine:
+    # True calls for `attend`. River would count an instance's attribute in each detector's memory.
+    run: Any = run_at
+
     def __init__(self, options: Options, state: State) -> None:
         self.options = options
         self.swap_in(state)
-        _RUN[:] = _RUN or [unchecked(run, state, self._live[1])]
 
     def swap_in(self, state: State) -> None:
         width = max(state.features.history.shape[1] - 1, 1)  # The loop adds the position.
-        memory = bytearray(8 * width)
-        inbox = np.frombuffer(memory).reshape(1, width)
-        # River counts an array's memory twice, and a view's once.
-        views = ([table[:] for table in watch] for watch in (state.features, state.concept))
-        state = State(state.head[:], Features(*next(views)), Concept(*next(views)))
-        self._live = state, inbox, _packer(width), memory
+        views = (map(_viewed, watch) for watch in (state.features, state.concept))
+        state = State(_viewed(state.head), Features(*next(views)), Concept(*next(views)))
+        self.live = Pinned(state, np.full((1, width), MISSING))
 
     @property
     def state(self) -> State:
-        return self._live[0]
+        return self.live.state
 
     @property
     def rows(self) -> int:
@@ -88,20 +88,15 @@ class Engine:
 
     @property
     def n_features(self) -> int:
-        return int(self.state.features.history.shape[1] - EXTRAS)
-
-    def add(self, row: Row) -> bool:
-        """Take a value, or features with a label and a clock. True calls for `attend`."""
-        state, inbox, pack, memory = self._live
-        pack(memory, 0, *row)
-        return _RUN[0](state, inbox)
+        return int(self.live.rows.shape[1]) - 2
 
     def add_many(self, rows: Array) -> bool:
         """Take the leading rows of a C-ordered array, up to one that calls for `attend`."""
-        state, inbox, *_ = self._live
-        if rows.shape[1] != inbox.shape[1]:  # The loop checks no bounds.
-            raise ValueError(f"rows of {rows.shape[1]} values, where {inbox.shape[1]} are expected")
-        return _RUN[0](state, rows)
+        width = self.live.rows.shape[1]
+        if rows.shape[1] != width:  # The loop checks no bounds.
+            raise ValueError(f"rows of {rows.shape[1]} values, where {width} are expected")
+        pinned = Pinned(self.state, rows)
+        return len(rows) > 0 and run_at(pinned.address, rows[0, max(width - 2, 0)], rows[0, -1])
 
     def wealth(self) -> float:
         """Of the richer watch, in units of the whole budget."""
@@ -160,11 +155,12 @@ class Engine:
             watch["due"] = model.model["target"]["due"][0]
         else:
             tables = features.refit(watch, state.features, options.season)
-            state, both = state._replace(features=tables), (tables.columns, tables.pairs)
-            total = sum(each["account"]["total"].sum() for each in both)
-            watch["due"] = min(each["due"].min(initial=2 * watch["rows"]) for each in both)
+            state, kinds = state._replace(features=tables), tables.channels
+            total = sum(each["account"]["total"].sum() for each in kinds)
+            watch["due"] = min(each["due"].min(initial=2 * watch["rows"]) for each in kinds)
         # Evidence that the replay has brought to light is acted on at the watch's next row.
-        watch["total"], watch["has_changed"] = total, False
+        watch["total"] = total
+        watch["has_changed"] = name == "features" and state.features.columns["overlooked"].any()
         self.swap_in(state)
 
     def widen(self, n_features: int, are_pools: bool) -> None:

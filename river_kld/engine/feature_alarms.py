@@ -1,36 +1,37 @@
 """Reads the test of P(x) at an alarm, and restarts the channels that changed."""
 
 import numpy as np
-from scipy.special import logsumexp
 
 from ..arrays import Array
 from ..forecast.bins import count_bins
-from ..tables import GAP, OFF, OUTSIDE, UNSEEN, Record
-from . import fitting, pairs, schedule
-from .features import outcomes_of, scores_of, values_of
+from ..tables import GAP, NUMBERS, OFF, OUTSIDE, UNSEEN, Record, joined
+from . import directions, fitting, pairs, schedule
+from .columns import outcomes_of, scores_of, values_of
 from .findings import Finding, best_stretch, broken_runs, divergence, swings_of
 from .history import Window
 from .loop import Features
 from .reference import learn_from
 
 _BY_CHANCE = 0.02  # At most how often an alarm takes in a column that has not changed.
+_RICH = 0.5  # Of the way to the threshold, in log wealth.
 
 
 def end_concept(watch: Record, features: Features) -> tuple[Finding, Features]:
     """What the leading bet has seen, and tables in which the changed channels begin anew."""
     window, n_columns = Window.of(watch, features.history), len(features.columns)
-    channels = np.concatenate([features.columns, features.pairs])
-    accounts, broken = channels["account"], broken_runs(channels)
+    channels = joined(*features.channels)
+    accounts, first_direction = channels["account"], n_columns + len(features.pairs)
+    overlooked = (window.end - channels["overlooked"]) * (channels["overlooked"] > 0)
+    broken = np.maximum(broken_runs(channels), overlooked)
     wealth = accounts["total"] + watch["budget"] * (broken > 0)
     leader = int(wealth.argmax())
-    own = channels[[leader]]
+    own = joined(channels[leader : leader + 1])
     concept = window.since(int(own["onsets"][0, -1]))
-    found = _outcomes(features, own, leader, window)[0, concept.first - window.first :]
+    found = _outcomes(features, own, leader, window)[0, -len(concept.rows) :]
     bet, gains = best_stretch(own["weights"][0, found], accounts[leader])
     weights = own["weights"][0, :, bet]
-    odd = int(
-        own["runs"]["lengths"][0, [GAP, OUTSIDE, UNSEEN]].max()
-    )  # They began with the change.
+    # A run that is under way began with the change.
+    odd = int(own["runs"]["lengths"][0, [GAP, OUTSIDE, UNSEEN]].max())
     n_after = min(int(broken[leader]) or (odd if odd > 1 else len(gains)), max(len(found) - 1, 1))
 
     swings = swings_of(weights[found], np.array([len(found) - n_after]))
@@ -46,8 +47,17 @@ def end_concept(watch: Record, features: Features) -> tuple[Finding, Features]:
     changed = nats > np.log(n_columns / _BY_CHANCE)
     nats[leader], changed[leader] = max(nats.max(), 1) * 1.01, True
     blame = (nats * changed)[:n_columns]
-    if leader >= n_columns:
+    if n_columns <= leader < first_direction:
         blame[own["pair"][0]] += nats[leader] / 2
+    elif leader >= n_columns or wealth[first_direction:].sum() > watch["budget"] ** _RICH:
+        shifts = directions.shifts(features, window, n_after)
+        if directions.is_dense(shifts, changed[:n_columns], is_leading=leader >= n_columns):
+            # The columns that sat out have most likely moved too.
+            is_number = features.columns["bins"]["kind"] == NUMBERS
+            changed[:n_columns] |= is_number & ~features.columns["forecast"]["is_used"]
+            changed[first_direction:], blame = True, shifts + 1e-9
+        elif leader >= n_columns:
+            changed[first_direction:] = True
     age, size = window.end - int(own["onsets"][0, -1]), divergence(found, n_after)
     finding = Finding(concept.rows, n_after, age, size, blame, gains, swings)
 
@@ -55,28 +65,30 @@ def end_concept(watch: Record, features: Features) -> tuple[Finding, Features]:
         channel = channels[index]
         learn_from(channel["lessons"], finding, window.end, channel["forecast"]["is_used"])
         schedule.restart(channel, window.end - n_after, window.end)
-    return finding, features._replace(columns=channels[:n_columns], pairs=channels[n_columns:])
+    columns, paired, directed = np.split(channels, [n_columns, first_direction])
+    return finding, features._replace(columns=columns, pairs=paired, directions=directed)
 
 
 def _evidence(columns: Array, window: Window, n_rows: int) -> Array:
     """Each column's evidence from its latest rows, in nats. A given onset needs far less."""
     is_on = (columns["bins"]["kind"] != OFF) & (columns["reference_from"] < window.end - n_rows)
-    accounts, counts = (
-        columns["account"],
-        count_bins(outcomes_of(columns, is_on, window)[:, -n_rows:]),
-    )
+    accounts = columns["account"]
+    counts = count_bins(outcomes_of(columns, is_on, window)[:, -n_rows:])
     lift = np.minimum(accounts["rows"][:, None] / (accounts["sums"] + 1e-30), accounts["lift"])
     logs = np.log(columns["weights"] * lift[:, None] + 1e-30) - accounts["toll"][:, None, None]
     stakes = accounts["stakes"] / (accounts["stakes"].sum(axis=1, keepdims=True) + 1e-30)
     by_bet = (counts[:, None] @ logs)[:, 0] * accounts["power"] + np.log(stakes + 1e-30)
-    return np.where(is_on, logsumexp(by_bet, axis=1), 0)
+    return np.where(is_on, np.logaddexp.reduce(by_bet, axis=1), 0)
 
 
 def _outcomes(features: Features, own: Array, index: int, window: Window) -> Array:
     columns, numbers = features.columns, np.arange(len(features.columns))
     if index < len(columns):
         return outcomes_of(columns, numbers == index, window)[index : index + 1]
-    values = pairs.values(own, scores_of(columns, np.isin(numbers, own["pair"]), window))
+    if index < len(columns) + len(features.pairs):
+        values = pairs.values(own, scores_of(columns, np.isin(numbers, own["pair"]), window))
+    else:
+        values = directions.values(features, window)[[index - len(columns) - len(features.pairs)]]
     return fitting.outcomes_of(own, values, np.zeros(values.shape, bool))
 
 

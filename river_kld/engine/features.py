@@ -1,47 +1,66 @@
-"""Fits the test of P(x), or of one number: a channel for each column, and for some pairs."""
+"""Fits the test of P(x), or of one number: a channel for each column, pair and direction."""
 
 import numpy as np
 
 from ..arrays import Array
-from ..bets.runs import fit_runs
 from ..forecast import calendar
 from ..forecast.counters import are_counters
 from ..forecast.series import Season
-from ..rows.codebook import LARGEST, MISSING
-from ..tables import NEVER, OFF, SEEN_BYTES, Record
-from . import fitting, pairs, replay, schedule
-from .history import MOST_ROWS, ROWS_OF_BITS, Window
+from ..rows.codebook import MISSING
+from ..tables import OFF, SEEN_BYTES, Record, joined, raw
+from . import directions, fitting, hindsight, pairs, schedule
+from .columns import fit_columns
+from .history import MOST_ROWS, Window
 from .loop import Features
 
-_PAIR_SHARE = 0.15  # Of the budget.
+_PAIR_SHARE, _DIRECTION_SHARE = 0.15, 0.12  # Of the budget.
+_DIRECTION_TRUST = 0.5  # Its bets are only nearly fair, so they stake this part of their share.
+_FORECASTING = 16  # The effort of fitting a dependent column.
+_BY_CHANCE = 0.1  # The share of independent columns that may seem dependent.
 _COUNTER_CHECKS = 512  # Rows between two looks at whether a counter still is one.
-_LONGEST_REFERENCE = 1 << 18  # Rows. Sums are kept as float32.
 
 
 def refit(watch: Record, old: Features, season: Season) -> Features:
     """Fit the channels that are due. The old tables are left as they are."""
     window, history = Window.of(watch, old.history), old.history
-    if window.is_values and len(history) == ROWS_OF_BITS and not window.is_bits:
+    if window.is_values and len(history) < MOST_ROWS and not window.is_bits:
         watch["oldest"], history = window.first, window.as_ring(MOST_ROWS)
     now, n_columns = window.end, len(window.features)
     setting = schedule.Setting.of(watch, window, len(history), season)
-    columns = np.concatenate(
-        [old.columns, schedule.new_channels(n_columns - len(old.columns), window.first)]
-    )
-    schedule.put_off(columns, columns["account"]["total"], now, setting.budget)
+    columns = joined(old.columns)
+    if n_columns > len(columns):
+        columns = joined(columns, schedule.new_channels(n_columns - len(columns), window.first))
+    turn, is_dependent = schedule.Turn(window), fitting.is_dependent(columns)
+    # Where some columns have memory, the others may have some that has yet to show.
+    setting = setting._replace(may_skip=bool(is_dependent.sum() <= 1 + _BY_CHANCE * n_columns))
+    is_reviewed = turn.take(columns, np.where(is_dependent, _FORECASTING, 1))
+    wealth = np.maximum(columns["account"]["total"], old.directions["account"]["total"].sum())
+    schedule.put_off(columns, wealth, now, setting.budget)
     if not window.is_values:
-        _switch_off_counters(columns, columns["due"] <= now, window)
+        _switch_off_counters(columns, is_reviewed & (columns["due"] <= now), window)
 
     seen = np.zeros((0 if window.is_values else n_columns, SEEN_BYTES), np.uint8)
     seen[: len(old.seen)] = old.seen
-    new = Features(history, columns, old.pairs, seen, _calendar(watch, old, window, season))
-    is_due = columns["due"] <= now
+    dates = _calendar(watch, old, window, season)
+    new = old._replace(history=history, columns=columns, seen=seen, calendar=dates)
+    is_due, binning = is_reviewed & (columns["due"] <= now), _binning(columns)
     for group in schedule.by_concept(columns, is_due):
-        columns[group] = _fit_columns(new, group, window, setting)
-    paired = _fit_pairs(new, is_due, window, setting)
-    _share_out(columns, 1 - _PAIR_SHARE * bool(len(paired)))
-    _share_out(paired, _PAIR_SHARE)
-    return new._replace(pairs=paired)
+        raw(columns)[group] = raw(fit_columns(new, group, window, setting))
+    if n_columns > 1:
+        was_rebinned = (_binning(columns) != binning).any(axis=1)
+        paired = pairs.following(new, is_due, was_rebinned, now)
+        new = new._replace(pairs=pairs.fit(paired, columns, window, setting, turn))
+        new = directions.fit(new, was_rebinned, window, setting, turn)
+        _share_out(new.pairs, _PAIR_SHARE, now)
+        _share_out(new.directions, _DIRECTION_SHARE * _DIRECTION_TRUST, now)
+    taken = _PAIR_SHARE * bool(len(new.pairs)) + _DIRECTION_SHARE * bool(len(new.directions))
+    _share_out(columns, 1 - taken, now)
+    hindsight.review(columns, is_reviewed, window, setting)
+    return new
+
+
+def _binning(columns: Array) -> Array:
+    return np.concatenate([columns["bins"]["edges"], columns["counts"]], axis=1)
 
 
 def _calendar(watch: Record, old: Features, window: Window, season: Season) -> Array:
@@ -52,108 +71,14 @@ def _calendar(watch: Record, old: Features, window: Window, season: Season) -> A
     return calendar.extended(old.calendar, last_clock, fresh.features, fresh.clocks)
 
 
-def values_of(channels: Array, columns: Array, window: Window) -> Array:
-    values = window.features[columns]
-    return np.where(values == MISSING, channels["fill"][:, None], values)
-
-
-def _fit_columns(
-    features: Features, group: Array, window: Window, setting: schedule.Setting
-) -> Array:
-    old, channels = features.columns[group], features.columns[group]
-    concept = window.since(int(channels["onsets"][0, -1]))
-    channels["fill"] = np.where(_are_late_flags(window.features[group]), 0, MISSING)
-    values, start = values_of(channels, group, window), concept.first - window.first
-    repeats = fitting.repeats_of(values)
-    known = slice(values.shape[1] - schedule.held_out(len(concept.rows)))
-    calendars = features.calendar[group] if len(features.calendar) > group[-1] else None
-    fitting.fit_forecasts(channels, values[:, known], window, setting.season, calendars)
-
-    onsets, budget = channels["onsets"] - window.first, setting.budget * len(features.columns)
-    fit_runs(channels["runs"], values[:, known], repeats[:, known], onsets, budget)
-    channels["runs"]["previous"] = values[:, -1]
-    for column, own in zip(group, values[:, known]) if values.max() > LARGEST else ():
-        features.seen[column] = 0
-        replay.mark_seen(features.seen[column], own[own > LARGEST])
-
-    channels["bins_repeats"] = fitting.do_repeats_tell(values, start)
-    left = fitting.residuals_of(channels, values[:, start:], concept)
-    found = fitting.fit_outcomes(channels, left, repeats[:, start:])
-    fitting.fit_accounts(channels, found, window.end, channels["forecast"]["is_used"], setting)
-
-    # Where a fit has changed nothing, keep a reference that reaches back beyond the buffer.
-    is_kept = (old["reference_from"] < window.first) & (old["account"]["rows"] < _LONGEST_REFERENCE)
-    is_kept &= (old["bins"] == channels["bins"]) & (old["fill"] == channels["fill"])
-    is_kept &= ~fitting.is_dependent(old) & ~fitting.is_dependent(channels)
-    is_kept &= old["account"]["toll"] == 0
-    for name in ("account", "weights", "scores", "bins_repeats"):
-        channels[name][is_kept] = old[name][is_kept]
-    return channels
-
-
-def _are_late_flags(columns: Array) -> Array:
-    """A one-hot encoder leaves a category's zeros out until it first sees that category."""
-    late: Array = columns[:, 0] == MISSING
-    own = columns[late]
-    firsts = own[np.arange(len(own)), (own != MISSING).argmax(axis=1)]
-    late[late] = (firsts == 1) & ((own == MISSING) | (own == 0) | (own == 1)).all(axis=1)
-    return late
-
-
-def _share_out(channels: Array, share: float) -> None:
+def _share_out(channels: Array, share: float, now: int) -> None:
     """Scale the stakes, and the wealth that they have earned, to equal parts of `share`."""
     accounts, is_on = channels["account"], channels["bins"]["kind"] != OFF
-    factors = is_on * share / max(is_on.sum(), 1) / np.maximum(accounts["stakes"].sum(1), 1e-30)
+    parts = max(np.count_nonzero(is_on | (channels["due"] <= now)), 1)  # Some await their turn.
+    factors = is_on * share / parts / np.maximum(accounts["stakes"].sum(1), 1e-30)
     accounts["stakes"] *= factors[:, None]
     accounts["wealth"] *= factors[:, None]
     accounts["total"] *= factors
-
-
-def outcomes_of(columns: Array, wanted: Array, window: Window) -> Array:
-    """The outcomes of some columns, as (column, row). They are 0 before a column's concept."""
-    found = np.zeros((len(columns), len(window.rows)), np.intp)
-    for group in schedule.by_concept(columns, wanted):
-        own, concept = columns[group], window.since(int(columns["onsets"][group[0], -1]))
-        values, start = values_of(own, group, window), concept.first - window.first
-        left = fitting.residuals_of(own, values[:, start:], concept)
-        found[group, start:] = fitting.outcomes_of(own, left, fitting.repeats_of(values)[:, start:])
-    return found
-
-
-def scores_of(columns: Array, wanted: Array, window: Window) -> Array:
-    return np.take_along_axis(columns["scores"], outcomes_of(columns, wanted, window), axis=1)
-
-
-def _fit_pairs(
-    features: Features, was_fitted: Array, window: Window, setting: schedule.Setting
-) -> Array:
-    columns, can_pair = features.columns, pairs.candidates(features.columns)
-    paired: Array = features.pairs[can_pair[features.pairs["pair"]].all(axis=1)]
-    if np.count_nonzero(can_pair) < 2:
-        return paired
-    if was_fitted[can_pair].all() or not len(paired):
-        paired = pairs.choose(
-            scores_of(columns, can_pair, window.latest(pairs.ROWS)), can_pair, paired
-        )
-    parents = columns[["onsets", "reference_from", "lessons"]][paired["pair"]]
-    for name in ("onsets", "reference_from"):
-        paired[name] = np.maximum(paired[name], parents[name].max(axis=1))
-    is_due = was_fitted[paired["pair"]].any(axis=1) | (paired["due"] <= window.end)
-    wanted = np.isin(np.arange(len(columns)), paired["pair"][is_due])
-    scores = scores_of(columns, wanted, window)
-
-    for group in schedule.by_concept(paired, is_due):
-        own, start = paired[group], max(int(paired["onsets"][group[0], -1]) - window.first, 0)
-        pairs.inherit(own["lessons"], parents["lessons"][group])
-        pairs.fit_slopes(own, scores[:, start:])
-        values = pairs.values(own, scores[:, start:])
-        found = fitting.fit_outcomes(own, values, np.zeros(values.shape, bool))
-        is_wary = fitting.is_dependent(columns)[own["pair"]].any(axis=1)
-        fitting.fit_accounts(own, found, window.end, is_wary, setting)
-        # A pair is fitted with its columns, unless it has had an alarm of its own since.
-        own["due"][own["onsets"][:, -1] == parents["onsets"][group, :, -1].max(axis=1)] = NEVER
-        paired[group] = own
-    return paired
 
 
 def with_fresh_columns(features: Features, n_columns: int, now: int) -> Features:
@@ -161,21 +86,21 @@ def with_fresh_columns(features: Features, n_columns: int, now: int) -> Features
     fresh = schedule.new_channels(n_columns - len(features.columns), now)
     fresh["due"] = now + schedule.FIRST_FIT
     seen = np.pad(features.seen, ((0, n_columns - len(features.seen)), (0, 0)))
-    return features._replace(columns=np.concatenate([features.columns, fresh]), seen=seen)
+    return features._replace(columns=joined(features.columns, fresh), seen=seen)
 
 
 def _switch_off_counters(columns: Array, among: Array, window: Window) -> bool:
-    counters = np.flatnonzero(among)[are_counters(window.features[: len(among)][among])]
-    columns[counters] = schedule.new_channels(len(counters), window.end)
-    columns["due"][counters] = (window.end // _COUNTER_CHECKS + 1) * _COUNTER_CHECKS
+    counters = np.flatnonzero(among)[are_counters(window.columns(np.flatnonzero(among)))]
+    if len(counters):
+        columns[counters] = schedule.new_channels(len(counters), window.end)
+        columns["due"][counters] = (window.end // _COUNTER_CHECKS + 1) * _COUNTER_CHECKS
     return bool(len(counters))
 
 
 def without_new_counters(watch: Record, features: Features) -> Features | None:
     """If a watched column has turned out to be an id or a timestamp, tables in which it is off."""
-    window, columns = Window.of(watch, features.history), features.columns.copy()
-    if window.is_values or not _switch_off_counters(
-        columns, columns["bins"]["kind"] != OFF, window
-    ):
+    window, columns = Window.of(watch, features.history), joined(features.columns)
+    is_on = columns["bins"]["kind"] != OFF
+    if window.is_values or not _switch_off_counters(columns, is_on, window):
         return None
     return features._replace(columns=columns)

@@ -42,7 +42,7 @@ def best_stretch(weights: Array, account: Record, gaps: Array | int = 1) -> tupl
     gains = np.log(own * lift)
     if n < 2:
         return int(bets[0]), gains[0]
-    net = gains - account["toll"] - gaps * account["fade"]
+    net = gains - account["toll"] - gaps * (account["fade"] + account["floor"])
     # A bet that costs little drifts, so a longer stretch has to hold somewhat more.
     evidence = net[:, :0:-1].cumsum(axis=1) - np.log(np.arange(1, n)) / 2
     best, length = divmod(int(evidence.argmax()), n - 1)

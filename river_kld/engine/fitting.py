@@ -3,19 +3,25 @@
 import functools
 
 import numpy as np
+from scipy.special import rel_entr
 
 from ..arrays import Array
 from ..bets import outcomes as bets
+from ..bets.tempering import clustering
 from ..forecast.bins import Sorted, count_bins, fit_bins
-from ..forecast.series import Season, Series, fit_forecast, has_memory
+from ..forecast.memory import has_memory
+from ..forecast.series import Season, Series, fit_forecast
 from ..rows.codebook import MISSING
-from ..tables import NUMBERS
+from ..tables import NUMBERS, OUTCOMES, picked, raw
 from . import replay, schedule
 from .history import Window
-from .reference import Caution, Reference, rebuild
+from .reference import Caution, Reference, do_cluster, lift_of, rebuild
 
 _RARE_VALUE = 0.03  # Of the rows.
 _BRIEF_RUN = 125  # Rows. Longer runs of a constant are concepts.
+_RIPE_ROWS = 128  # Bins from so many rows serve for long.
+_OUTDATED = 0.03  # Nats a row, between the outcomes now and those that the bins were fitted on.
+_LONGEST_REFERENCE = 1 << 17  # Rows. Sums are kept as float32.
 
 
 def repeats_of(values: Array) -> Array:
@@ -35,8 +41,8 @@ def do_repeats_tell(values: Array, start: int) -> Array:
         turns = np.flatnonzero(~repeats[index])
         shares = np.unique(values[index], return_counts=True)[1] / values.shape[1]
         by_chance = (1 - shares @ shares) * values.shape[1]
-        is_brief = len(turns) > 2 and np.median(np.diff(turns)) < _BRIEF_RUN
-        tells[index] |= is_brief and len(turns) + 2 * len(turns) ** 0.5 < by_chance / 2
+        if len(turns) > 2 and len(turns) + 2 * len(turns) ** 0.5 < by_chance / 2:
+            tells[index] |= np.median(np.diff(turns)) < _BRIEF_RUN
     return tells
 
 
@@ -44,13 +50,15 @@ def fit_forecasts(
     channels: Array, values: Array, window: Window, season: Season, calendars: Array | None = None
 ) -> None:
     """`values` are the window's first, and span earlier concepts: a cycle outlives an alarm."""
-    rows, clocks = window.first + 1 + np.arange(values.shape[1]), window.clocks
     channels["forecast"]["is_used"] = False
-    may_cycle = isinstance(season, int) or calendars is not None
-    for index in np.flatnonzero(has_memory(values) | may_cycle):
+    # Two values leave nothing to rank.
+    wanted = (values != values.min(axis=1)[:, None]) & (values != values.max(axis=1)[:, None])
+    wanted = wanted.any(axis=1)
+    if wanted.any() and not isinstance(season, int) and calendars is None:
+        wanted &= has_memory(values)
+    for index in np.flatnonzero(wanted):
         own, onsets = values[index], channels["onsets"][index]
-        if ((own == own.min()) | (own == own.max())).all():  # Two values leave nothing to rank.
-            continue
+        rows, clocks = window.first + 1 + np.arange(values.shape[1]), window.clocks
         concepts = len(onsets) - np.searchsorted(onsets, rows)
         series = Series(own, rows, clocks[: len(own)], concepts).where(concepts < len(onsets))
         calendar = None if calendars is None else (calendars[index], clocks[-1])
@@ -74,7 +82,9 @@ def outcomes_of(channels: Array, left: Array, repeats: Array) -> Array:
     return found
 
 
-def fit_outcomes(channels: Array, left: Array, repeats: Array) -> Array:
+def fit_outcomes(
+    channels: Array, left: Array, repeats: Array, for_numbers: bets.Weigh = bets.for_numbers
+) -> Array:
     """Set the bins, the weights and the stakes, and return the outcomes of these residuals."""
     bins = channels["bins"]
     fit_bins(bins, Sorted(left), bets.LEVELS, may_select=False)
@@ -82,10 +92,52 @@ def fit_outcomes(channels: Array, left: Array, repeats: Array) -> Array:
     bins["edges"][is_number] = bets.with_far_edges(bins["edges"][is_number])
     found = outcomes_of(channels, left, repeats)
     counts, stakes = count_bins(found), channels["account"]["stakes"]
-    for own, weigh in ((is_number, bets.for_numbers), (~is_number, bets.for_categories)):
+    for own, weigh in ((is_number, for_numbers), (~is_number, bets.for_categories)):
         if own.any():
-            channels["weights"][own], stakes[own], channels["scores"][own] = weigh(counts[own])
+            made = bets.shared(weigh, counts[own])
+            channels["weights"][own], stakes[own], channels["scores"][own] = made
+    channels["counts"] = counts
     return found
+
+
+def fit_bets(
+    channels: Array,
+    left: Array,
+    repeats: Array,
+    now: int,
+    is_wary: Array,
+    setting: schedule.Setting,
+) -> None:
+    """`fit_outcomes` and `fit_accounts`, except for channels that are best left as they are."""
+    is_kept = are_settled(channels, setting) & ~is_wary
+    if is_kept.any():
+        is_kept &= _are_as_fitted(channels, outcomes_of(channels, left, repeats))
+        accounts = channels["account"]
+        shrunk = np.minimum(_LONGEST_REFERENCE / (accounts["rows"] + 1), 1)
+        accounts["rows"] *= shrunk
+        accounts["sums"] *= shrunk[:, None]
+        schedule.plan_next_fit(channels, now, is_wary, is_ripe=True, setting=setting)
+    if not is_kept.any():
+        fit_accounts(channels, fit_outcomes(channels, left, repeats), now, is_wary, setting)
+    elif len(rest := np.flatnonzero(~is_kept)):
+        own = picked(channels, rest)
+        fit_accounts(own, fit_outcomes(own, left[rest], repeats[rest]), now, is_wary[rest], setting)
+        raw(channels)[rest] = raw(own)
+
+
+def are_settled(channels: Array, setting: schedule.Setting) -> Array:
+    """Those whose reference may go on growing, beyond the buffer."""
+    is_free = ~is_dependent(channels) & (channels["account"]["toll"] == 0)
+    settled: Array = is_free & (channels["counts"].sum(axis=1) >= setting.settled_rows)
+    return settled
+
+
+def _are_as_fitted(channels: Array, found: Array) -> Array:
+    """Whether the outcomes are still independent, and still fill the bins as they did."""
+    before, after, n = channels["counts"] + 0.5, count_bins(found) + 0.5, found.shape[1]
+    nats = rel_entr(*(each / each.sum(axis=1, keepdims=True) for each in (after, before)))
+    are_alike: Array = nats.sum(axis=1) < _OUTDATED + OUTCOMES / (2 * n)  # That much is chance.
+    return are_alike & ~do_cluster(clustering(channels["weights"], found), n)
 
 
 def fit_accounts(
@@ -96,10 +148,10 @@ def fit_accounts(
     found = np.ascontiguousarray(found[:, found.shape[1] - (now - start) :])
     channels["account"]["toll"] = channels["forecast"]["error"] * channels["forecast"]["is_used"]
     settle = functools.partial(replay.settle_channels, channels, found, start)
-    reference = Reference(channels["weights"], found, start, settle)
-    accounts = channels["account"][:, None]
-    is_wary = rebuild(accounts, channels["lessons"], reference, is_wary, setting, Caution())
-    schedule.plan_next_fit(channels, now, is_wary, setting)
+    reference = Reference.of(channels["weights"], found, start)
+    accounts, caution = channels["account"][:, None], Caution(lift_of(channels["weights"]))
+    is_wary = rebuild(accounts, channels["lessons"], reference, settle, is_wary, setting, caution)
+    schedule.plan_next_fit(channels, now, is_wary, now - start >= _RIPE_ROWS, setting)
 
 
 def is_dependent(channels: Array) -> Array:

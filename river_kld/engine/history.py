@@ -9,9 +9,10 @@ from ..rows.codebook import MISSING
 from ..tables import CLOCK, EXTRAS, Record
 
 MOST_ROWS = 8192
-ROWS_OF_BITS = 1024  # Forests hold hundreds of detectors, and bits have no cycle to find.
+ROWS_OF_BITS = 896  # Forests hold hundreds of detectors, and bits have no cycle to find.
 _FEWEST_ROWS = 512
 _MOST_VALUES = 1 << 20
+_CACHED_ROWS = 1024  # Turning rows into columns is several times faster within the cache.
 
 
 class Window(NamedTuple):
@@ -21,10 +22,14 @@ class Window(NamedTuple):
     first: int
 
     @classmethod
-    def of(cls, watch: Record, history: Array) -> "Window":
+    def of(cls, watch: Record, history: Array, since: int = 0) -> "Window":
+        """It may share the ring's memory, and so holds only until the next row."""
         end = int(watch["rows"])
-        first = max(end - len(history), int(watch["oldest"]))
-        return cls(history.take(np.arange(first, end), axis=0, mode="wrap"), first)
+        first = max(end - len(history), int(watch["oldest"]), since)
+        start = first % max(len(history), 1)
+        rows = history[start : start + end - first]
+        wrapped = history[: end - first - len(rows)]
+        return cls(np.concatenate([rows, wrapped]) if len(wrapped) else rows, first)
 
     @property
     def end(self) -> int:
@@ -42,6 +47,14 @@ class Window(NamedTuple):
     def features(self) -> Array:
         """As (column, row)."""
         return self.rows.T if self.is_values else self.rows.T[:-EXTRAS]
+
+    def columns(self, chosen: Array) -> Array:
+        """A copy of some features, as (column, row)."""
+        values = np.empty((len(chosen), len(self.rows)))
+        for start in range(0, len(self.rows), _CACHED_ROWS):
+            part = slice(start, start + _CACHED_ROWS)
+            values[:, part] = self.rows[part].T[chosen]
+        return values
 
     @property
     def clocks(self) -> Array:

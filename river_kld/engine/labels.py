@@ -2,28 +2,32 @@
 
 import math
 
+import numpy as np
+
 from ..arrays import Array
 from ..bets.classes import (
     BLURRED,
-    FIRST_GROUP,
     GOES_WRONG,
     LESS_NOISE,
+    MEMBERS,
+    MORE_ODDS,
     MOST_GROUPS,
     NO_NOISE,
-    ODDS,
     RELABELLED,
     TAKEN,
 )
 from ..compiled import inlined
+from ..forecast.linear import scaled, term_value
 from ..rows.codebook import LARGEST
-from ..tables import CONFIDENCE, DERIVED_INPUTS, LEAN, SURPRISE_RATES, Record
+from ..tables import BETS, CONFIDENCE, DERIVED_INPUTS, LEAN, MOST_CLASSES, SURPRISE_RATES, Record
 from .channels import bin_of
 
 # A model may be overconfident, so one bet only asks whether it is right: this much less often.
 _STILL_RIGHT, _MOST_CONFIDENT = 0.1, 0.75
 _GRAIN = 1e-4  # Of a numeric target's range. Smaller residuals are the model's own rounding.
 _NEW_CLASS = 0.05  # Its share of a relabelling, against 1 for a known class that is not expected.
-_HEAVIEST = 200.0  # So that no single row can raise an alarm.
+_ONE = np.float32(1)
+_HEAVIEST = np.float32(200)  # So that no single row can raise an alarm.
 
 
 @inlined
@@ -37,7 +41,7 @@ def predict(model: Record, inputs: Array, terms: Array, nodes: Array, row: Array
     for index in range(len(terms)):
         term = terms[index]
         source = inputs[term.input]
-        value = term.offset[source.bin] + term.slope[source.bin] * source.value
+        value = term_value(term, source.bin, source.value)
         for k in range(width):
             shares[k] += value * term.effects[k]
 
@@ -69,9 +73,7 @@ def predict(model: Record, inputs: Array, terms: Array, nodes: Array, row: Array
 @inlined
 def _read(source: Record, value: float) -> None:
     source.bin = bin_of(source.bins, value)
-    source.value = (min(max(value, source.low), source.high) - source.low) / (
-        source.high - source.low
-    )
+    source.value = scaled(source, value)
 
 
 @inlined
@@ -104,7 +106,20 @@ def weigh_class(model: Record, k: int) -> None:
     if model.has_memory:
         _remember(model, k)
 
-    shares, weights = model.shares[0], model.weights
+    shares, weights, grouped = model.shares[0], model.weights, model.grouped
+    groups = min(n_classes, MOST_GROUPS)
+    members, odds, taken = MEMBERS[groups], MORE_ODDS[groups], TAKEN[groups]
+    for bet in range(BETS):
+        grouped[bet] = 1e-30
+    for j in range(n_classes):
+        share, own = np.float32(shares[j]), members[j]
+        for bet in range(BETS):
+            grouped[bet] += share * own[bet]
+    inside = members[k if k < n_classes else MOST_CLASSES]
+    for bet in range(BETS):
+        tilted = (_ONE + odds[bet] * inside[bet]) / (_ONE + odds[bet] * grouped[bet])
+        weights[bet] = tilted + taken[bet] * (inside[bet] / grouped[bet] - tilted)
+
     squares = roots = 0.0
     for j in range(width):
         squares += shares[j] ** 2
@@ -115,23 +130,8 @@ def weigh_class(model: Record, k: int) -> None:
     weights[NO_NOISE] = shares[k] / squares
     weights[LESS_NOISE] = (1 + shares[k] / squares) / 2
     weights[BLURRED] = 1 / (math.sqrt(shares[k]) * roots)
-
-    groups = min(max(n_classes, 2), MOST_GROUPS)
-    each = (len(weights) - FIRST_GROUP) // groups
-    for bet in range(FIRST_GROUP + groups * each, len(weights)):
-        weights[bet] = 1
-    for group in range(groups):
-        share, inside = 0.0, k < n_classes and k % groups == group
-        for j in range(group, n_classes, groups):
-            share += shares[j]
-        for index in range(each):
-            odds, taken = ODDS[index], TAKEN[index]
-            tilted = (odds if inside else 1) / (1 + (odds - 1) * share)
-            weights[FIRST_GROUP + group * each + index] = (1 - taken) * tilted + taken * (
-                1 / share if inside else 0
-            )
-    for bet in range(len(weights)):
-        weights[bet] = min(max(weights[bet], 1 / _HEAVIEST), _HEAVIEST)
+    for bet in range(BETS):
+        weights[bet] = min(max(weights[bet], _ONE / _HEAVIEST), _HEAVIEST)
 
 
 @inlined
@@ -192,9 +192,8 @@ def _normalise(shares: Array, width: int) -> None:
 
 
 @inlined
-def locate(model: Record, inputs: Array, nodes: Array) -> int:
-    """List in `model.members` the regions that hold the predicted row, and return their number."""
-    members = model.members
+def locate(model: Record, inputs: Array, nodes: Array, members: Array) -> int:
+    """List the regions that hold the predicted row, and return their number."""
     members[0] = 0  # Everywhere.
     count = _add(members, 1, nodes[model.leaf].region)
     count = _add(members, count, model.class_regions[model.usual])
@@ -206,6 +205,7 @@ def locate(model: Record, inputs: Array, nodes: Array) -> int:
         for earlier in range(index if tail >= 0 else 0):
             other = inputs[earlier].tail[inputs[earlier].bin]
             count = _add(members, count, model.corners[other, tail] if other >= 0 else -1)
+    members[count] = -1
     return count
 
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from .. import tables
 from ..arrays import Array
-from ..compiled import compiled, inlined
+from ..compiled import inlined, pasted
 from ..rows.codebook import MISSING
-from ..tables import CLOCK, OFF, POSITION, Record
+from ..tables import CLOCK, LATEST, OFF, POSITION, Record
 from .accounts import settle
 from .channels import extend_runs, is_unseen, outcome_of, pair_value, residual
 from .labels import class_of, left_of, locate, predict, weigh_class
+from .motion import centre, project
 
 _LABEL, _CLOCK = -2, -1  # They follow the features of a row that is passed in.
 OUTAGE_ROWS = 16  # Unlabelled rows on end, after which the labels may have stopped.
@@ -23,13 +24,20 @@ class Features(NamedTuple):
     history: Array  # (capacity, width): row `i` of the watch is at `i % capacity`.
     columns: Array  # Channels. There are none before the first fit.
     pairs: Array  # Channels.
+    directions: Array  # Channels: one for each of `DIRECTION_RATES`, or none.
+    motion: Array  # What the directions are worked out from, with a column for each column.
     seen: Array  # (column, byte)
     calendar: Array  # (column, 2, hour), where rows have a clock.
 
     @classmethod
     def blank(cls, history: Array) -> "Features":
         channels, seen = np.zeros(0, tables.CHANNEL), np.zeros((0, tables.SEEN_BYTES), np.uint8)
-        return cls(history, channels, channels, seen, np.zeros((0, 2, tables.HOURS)))
+        motion, calendar = np.zeros((0, 0), np.float32), np.zeros((0, 2, tables.HOURS))
+        return cls(history, channels, channels, channels, motion, seen, calendar)
+
+    @property
+    def channels(self) -> tuple[Array, Array, Array]:
+        return self.columns, self.pairs, self.directions
 
 
 class Concept(NamedTuple):
@@ -49,7 +57,7 @@ class Concept(NamedTuple):
 
     def copy(self) -> "Concept":
         """With its own copy of the tables that a prediction writes to."""
-        return self._replace(model=self.model.copy(), inputs=self.inputs.copy())
+        return self._replace(model=tables.joined(self.model), inputs=tables.joined(self.inputs))
 
 
 class State(NamedTuple):
@@ -58,7 +66,7 @@ class State(NamedTuple):
     concept: Concept
 
 
-@compiled
+@pasted
 def run(state: State, rows: Array) -> bool:
     """Take rows up to the first that calls for an alarm or a fit, and say whether one did.
 
@@ -93,7 +101,7 @@ def _needs_attention(watch: Record) -> bool:
 
 @inlined
 def _buffer(head: Record, watch: Record, history: Array, row: Array) -> None:
-    kept = history[watch.rows & (len(history) - 1)]  # The capacity is a power of two.
+    kept = history[np.uint64(watch.rows) % np.uint64(len(history))]
     watch.rows += 1
     for column in range(len(row)):
         kept[column] = row[column]
@@ -118,8 +126,19 @@ def _watch_features(watch: Record, features: Features, row: Array, clock: float)
         total += channel.account.total
     for index in range(len(features.pairs)):
         channel = features.pairs[index]
+        if channel.bins.kind == OFF:
+            continue
         first, second = columns[channel.pair[0]].score, columns[channel.pair[1]].score
         outcome = outcome_of(channel, pair_value(first, second, channel.pair_slope), False)
+        settle(channel.account, channel.weights[outcome], now)
+        total += channel.account.total
+    if len(features.directions):
+        for index in range(features.motion.shape[1]):
+            features.motion[LATEST, index] = columns[index].score
+        centre(features.motion, features.directions[0].account.rows)
+    for index in range(len(features.directions)):
+        channel = features.directions[index]
+        outcome = outcome_of(channel, project(features.motion, index), False)
         settle(channel.account, channel.weights[outcome], now)
         total += channel.account.total
     watch.total = total
@@ -142,6 +161,6 @@ def _watch_label(watch: Record, concept: Concept, row: Array, clock: float) -> N
             watch.total += 2 * watch.budget
         outcome = outcome_of(target, residual(target.forecast, value, now, clock), is_repeat)
         weights = target.weights[outcome]
-    for member in range(locate(model, concept.inputs, concept.nodes)):
+    for member in range(locate(model, concept.inputs, concept.nodes, model.members)):
         watch.total += settle(concept.accounts[model.members[member]], weights, now)
     watch.has_changed |= watch.total > watch.budget

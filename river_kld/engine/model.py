@@ -29,6 +29,7 @@ from .loop import Concept
 
 _LEVELS = np.arange(1, ABSENT) / ABSENT
 _FEATURES = slice(DERIVED_INPUTS, None)
+_FLATTERY = 0.8  # Standard errors, roughly.
 _PRIOR = 0.7  # Rows of each class that a leaf is taken to have had, as expected.
 
 
@@ -44,14 +45,15 @@ class Predictions(NamedTuple):
 def predict(concept: Concept, rows: Array, with_bets: bool = False) -> Predictions:
     """This also brings the model's surprises up to the last of these rows."""
     n, n_inputs = len(rows), len(concept.inputs)
-    most_regions = 3 + 3 * n_inputs + min(n_inputs, MOST_CORNERED) ** 2 // 2
+    most_regions = 4 + np.count_nonzero(concept.inputs["regions"].max(axis=1) >= 0)
+    most_regions += MOST_CORNERED**2 // 2 * (n_inputs <= MOST_CORNERED + DERIVED_INPUTS)
     out = Predictions(
         np.empty((DERIVED_INPUTS, n)),
         np.empty(n, np.intp),
         np.zeros(n, np.intp),
         np.empty((n, concept.model["n_classes"][0] + 1)),
         np.empty((n * with_bets, BETS), np.float32),
-        np.empty((n * with_bets, most_regions), np.int32),
+        np.full((n * with_bets, most_regions), -1, np.int16),
     )
     concept.model["surprises"] = concept.model["relabelling"] = 0
     replay.predictions(concept.model, concept.inputs, concept.terms, concept.nodes, rows, out)
@@ -61,16 +63,18 @@ def predict(concept: Concept, rows: Array, with_bets: bool = False) -> Predictio
 def fit(history: Array, window: Window, is_numeric: bool) -> Concept:
     """A model of these rows. Each account has its region's share as the stake of its first bet."""
     models, rows, n = np.zeros(1, MODEL), window.rows, len(window.rows)
-    model, features = models[0], window.features.copy()
+    model, features = models[0], window.columns(np.arange(len(window.features)))
     model["fitted_rows"], model["fitted_until"] = n, window.end
     targets = (_quantity if is_numeric else _classes)(model, rows[:, LABEL])
     inputs, bins = _choose_inputs(features, targets)
-    own = inputs[_FEATURES], features[inputs["column"][_FEATURES]], bins[_FEATURES]
+    own = inputs[_FEATURES], _some(features, inputs["column"][_FEATURES]), bins[_FEATURES]
 
     stump, inflation = np.zeros(1, NODE), 1.0
     stump["effects"] = not is_numeric
     for _ in range(2):  # If the errors come in runs, the rows count for fewer than they are.
-        terms, intercept, model["noise"] = linear.fit(*own, targets, not is_numeric, inflation)
+        terms, intercept, model["noise"], nats = linear.fit(
+            *own, targets, not is_numeric, inflation
+        )
         model["intercept"] = -1e3  # For the classes not yet seen.
         model["intercept"][: len(intercept)] = intercept
         concept = Concept(history, models, inputs, terms, stump, np.zeros(0, ACCOUNT))
@@ -85,11 +89,14 @@ def fit(history: Array, window: Window, is_numeric: bool) -> Concept:
     bins[:DERIVED_INPUTS] = _fit_inputs(inputs[:DERIVED_INPUTS], out.derived)
     if is_numeric:
         scaled = left.T / (left.std() + 1e-9)
-        nodes, leaves = tree.grow(inputs, bins, scaled, np.full((n, 1), inflation))
+        nodes, leaves, more = tree.grow(inputs, bins, scaled, np.full((n, 1), inflation))
         sums, sizes = (np.bincount(leaves, each, len(nodes)) for each in (left[0], None))
         nodes["effects"][:, 0] = sums / (sizes + 1)
+        more *= 2  # The tree takes the noise to be even, and so fits more of it where it is loud.
     else:
-        nodes = _class_tree(inputs, bins, out, inflation)
+        nodes, more = _class_tree(inputs, bins, out, inflation)
+    # In so few rows, the flattery is lost in their noise.
+    model["unflattered_rows"] = min(n, (_FLATTERY * n / (nats + more)) ** 2) * (inflation == 1)
     shares = regions.lay_out(model, inputs, nodes, count_bins(bins))
     accounts = np.zeros(len(shares), ACCOUNT)
     accounts["stakes"][:, 0] = shares
@@ -120,12 +127,16 @@ def _choose_inputs(features: Array, targets: Array) -> tuple[Array, Array]:
     inputs["column"][_FEATURES], inputs["high"] = columns, 1
     bins = np.zeros((len(inputs), features.shape[1]), np.uint8)
     if len(columns):
-        bins[_FEATURES] = _fit_inputs(inputs[_FEATURES], features[columns])
+        bins[_FEATURES] = _fit_inputs(inputs[_FEATURES], _some(features, columns))
     if len(columns) <= MOST_INPUTS:
         return inputs, bins
     best = np.sort(tree.most_telling(bins[_FEATURES], targets)[:MOST_INPUTS])
     kept = np.r_[:DERIVED_INPUTS, DERIVED_INPUTS + best]
     return inputs[kept], bins[kept]
+
+
+def _some(features: Array, columns: Array) -> Array:
+    return features if len(columns) == len(features) else features[columns]
 
 
 def _fit_inputs(inputs: Array, values: Array) -> Array:
@@ -139,17 +150,19 @@ def _fit_inputs(inputs: Array, values: Array) -> Array:
     return bins
 
 
-def _class_tree(inputs: Array, bins: Array, out: Predictions, inflation: float) -> Array:
+def _class_tree(
+    inputs: Array, bins: Array, out: Predictions, inflation: float
+) -> tuple[Array, float]:
     shares, width = out.shares, out.shares.shape[1]
     tested = np.arange(width - 1 if width > 3 else 1)  # Two classes are one question.
     # Where labels are reversed the classes' errors cancel, but those of the usual one do not.
     happened = np.column_stack([out.outcomes[:, None] == tested, out.outcomes == shares.argmax(1)])
     expected = np.column_stack([shares[:, tested], shares.max(axis=1)])
     variances = inflation * expected * (1 - expected)
-    nodes, leaves = tree.grow(inputs, bins, happened - expected, variances)
+    nodes, leaves, nats = tree.grow(inputs, bins, happened - expected, variances)
 
     places, size = leaves[:, None] * width + np.arange(width), len(nodes) * width
     expected = np.bincount(places.ravel(), shares.ravel(), size) + _PRIOR * inflation
     observed = np.bincount(leaves * width + out.outcomes, None, size) + _PRIOR * inflation
     nodes["effects"][:, :width] = (observed / expected).reshape(-1, width)
-    return nodes
+    return nodes, nats

@@ -1,24 +1,71 @@
-"""Which pairs of columns get a channel, to see a change in how they go together."""
+"""Fits channels to some pairs of columns, to see a change in how they go together."""
 
 import numpy as np
 
 from ..arrays import Array, inner
-from ..tables import NUMBERS
-from . import replay
-from .schedule import new_channels
+from ..tables import NEVER, NUMBERS, OFF, picked, raw
+from . import fitting, replay, schedule
+from .columns import scores_of
+from .history import Window
+from .loop import Features
 
-ROWS = 1024  # On which they are chosen.
+_ROWS = 1024  # On which they are chosen.
+_TEMPERING = 4  # The effort of fitting a pair of dependent columns.
 _MOST_PAIRS = 120
 _MOST_COLUMNS = 256
 
 
-def candidates(columns: Array) -> Array:
+def following(features: Features, was_fitted: Array, was_rebinned: Array, now: int) -> Array:
+    """The pairs that can go on. Those of columns that have just been fitted are due."""
+    columns = features.columns
+    paired = picked(features.pairs, _candidates(columns)[features.pairs["pair"]].all(axis=1))
+    paired["due"][was_fitted[paired["pair"]].any(axis=1)] = now
+    is_stale = was_rebinned[paired["pair"]].any(axis=1)
+    paired["counts"][is_stale], paired["bins"]["kind"][is_stale] = 0, OFF  # Until their turn.
+    return paired
+
+
+def fit(
+    paired: Array, columns: Array, window: Window, setting: schedule.Setting, turn: schedule.Turn
+) -> Array:
+    can_pair, is_dependent = _candidates(columns), fitting.is_dependent(columns)
+    is_choosing = not len(paired) or ((paired["due"] <= window.end).all() and not turn.is_over)
+    if is_choosing and np.count_nonzero(can_pair) > 1:
+        # A choice by the latest rows alone would set those apart, as if they had changed.
+        sample = scores_of(columns, can_pair, window)[:, :: max(len(window.rows) // _ROWS, 1)]
+        paired = _choose(sample, can_pair, paired)
+    for name in ("onsets", "reference_from"):
+        paired[name] = np.maximum(paired[name], columns[name][paired["pair"]].max(axis=1))
+    is_wary = is_dependent[paired["pair"]].any(axis=1)
+    is_due = turn.take(paired, np.where(is_wary, _TEMPERING, 1))
+    if not is_due.any():
+        return paired
+    wanted = np.bincount(paired["pair"][is_due].ravel(), minlength=len(columns)) > 0
+    scores = scores_of(columns, wanted, window)
+
+    for group in schedule.by_concept(paired, is_due):
+        own, start = (
+            picked(paired, group),
+            max(int(paired["onsets"][group[0], -1]) - window.first, 0),
+        )
+        _inherit(own["lessons"], columns["lessons"][own["pair"]])
+        _fit_slopes(own, ~fitting.are_settled(own, setting), scores[:, start:])
+        products = values(own, scores[:, start:])
+        repeats = np.zeros(products.shape, bool)
+        fitting.fit_bets(own, products, repeats, window.end, is_wary[group], setting)
+        # A pair is fitted with its columns, unless it has had an alarm of its own since.
+        own["due"][own["onsets"][:, -1] == columns["onsets"][own["pair"], -1].max(axis=1)] = NEVER
+        raw(paired)[group] = raw(own)
+    return paired
+
+
+def _candidates(columns: Array) -> Array:
     numbers: Array = columns["bins"]["kind"] == NUMBERS
     numbers[np.flatnonzero(numbers)[_MOST_COLUMNS:]] = False
     return numbers
 
 
-def choose(scores: Array, can_pair: Array, old: Array) -> Array:
+def _choose(scores: Array, can_pair: Array, old: Array) -> Array:
     """Correlated pairs, and then neighbours, which often measure related things."""
     columns = np.flatnonzero(can_pair)
     first, second = np.triu_indices(len(columns), 1)
@@ -26,14 +73,14 @@ def choose(scores: Array, can_pair: Array, old: Array) -> Array:
     strength = moments[first, second] ** 2 / (moments[first, first] * moments[second, second])
     priority = np.where(strength > 16 / scores.shape[1], strength, first - second)
     best = np.sort(np.argsort(-priority, kind="stable")[:_MOST_PAIRS])
-    paired = new_channels(len(best), 0)
+    paired = schedule.new_channels(len(best), 0)
     paired["pair"] = np.column_stack([columns[first[best]], columns[second[best]]])
     now, before = np.nonzero((paired["pair"][:, None] == old["pair"]).all(axis=2))
-    paired[now] = old[before]
+    raw(paired)[now] = raw(old)[before]
     return paired
 
 
-def inherit(lessons: Array, parents: Array) -> None:
+def _inherit(lessons: Array, parents: Array) -> None:
     """Whatever makes a column's rows cluster does the same to its pairs."""
     for name in ("toll", "clustered_until"):
         lessons[name] = np.maximum(lessons[name], parents[name].max(axis=1))
@@ -41,9 +88,10 @@ def inherit(lessons: Array, parents: Array) -> None:
     lessons["powers"] = np.minimum(lessons["powers"], typical.min(axis=1)[:, None])
 
 
-def fit_slopes(paired: Array, scores: Array) -> None:
-    first, second = scores[paired["pair"].T]
-    paired["pair_slope"] = (first * second).sum(axis=1) / ((first * first).sum(axis=1) + 1e-9)
+def _fit_slopes(paired: Array, fresh: Array, scores: Array) -> None:
+    first, second = scores[paired["pair"][fresh].T]
+    products, squares = (np.einsum("pn,pn->p", first, each) for each in (second, first))
+    paired["pair_slope"][fresh] = products / (squares + 1e-9)
 
 
 def values(paired: Array, scores: Array) -> Array:

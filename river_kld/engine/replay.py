@@ -2,10 +2,11 @@
 
 from ..arrays import Array
 from ..compiled import compiled
-from ..tables import BETS, LABEL, Record
-from .accounts import settle
+from ..tables import BETS, LABEL, LATEST, Record
+from .accounts import count, settle
 from .channels import bin_of, outcome_of, pair_value, residual, seen_bit
 from .labels import class_of, left_of, locate, predict, weigh_class
+from .motion import centre, project
 
 
 @compiled
@@ -37,6 +38,17 @@ def pair_values(pairs: Array, scores: Array, out: Array) -> None:
 
 
 @compiled
+def projections(motion: Array, scores: Array, out: Array) -> None:
+    """`scores` is (column, row), and `out` is (direction, row)."""
+    for row in range(scores.shape[1]):
+        for column in range(len(scores)):
+            motion[LATEST, column] = scores[column, row]
+        centre(motion, row)
+        for index in range(len(out)):
+            out[index, row] = project(motion, index)
+
+
+@compiled
 def mark_seen(seen: Array, categories: Array) -> None:
     for index in range(len(categories)):
         bit = seen_bit(categories[index])
@@ -44,9 +56,12 @@ def mark_seen(seen: Array, categories: Array) -> None:
 
 
 @compiled
-def settle_channels(channels: Array, found: Array, first: int, start: int, end: int) -> None:
+def settle_channels(
+    channels: Array, found: Array, first: int, chosen: Array, start: int, end: int
+) -> None:
     """`found` holds the outcomes, as (channel, row)."""
-    for index in range(len(channels)):
+    for place in range(len(chosen)):
+        index = chosen[place]
         channel = channels[index]
         for row in range(start, end):
             settle(channel.account, channel.weights[found[index, row]], first + row + 1)
@@ -82,17 +97,30 @@ def predictions(
         else:
             out.shares[row, 0] = left_of(model, rows[row, LABEL], expected)
         if len(out.members):
-            count = locate(model, inputs, nodes)
-            for member in range(out.members.shape[1]):
-                out.members[row, member] = model.members[member] if member < count else -1
+            locate(model, inputs, nodes, out.members[row])
 
 
 @compiled
 def settle_regions(
-    accounts: Array, weights: Array, members: Array, first: int, start: int, end: int
+    accounts: Array,
+    is_whole: bool,
+    table: Array,
+    members: Array,
+    first: int,
+    fitted: int,
+    start: int,
+    end: int,
 ) -> None:
-    """`weights` is (row, bet), and `members` lists each row's regions, padded with -1."""
+    """Settle the whole space, or else the regions, on (row, bet) weights and rows' members.
+
+    The first `fitted` rows only join the reference.
+    """
     for row in range(start, end):
-        for member in range(members.shape[1]):
-            if members[row, member] >= 0:
-                settle(accounts[members[row, member]], weights[row], first + row + 1)
+        weights, now = table[row], first + row + 1
+        for member in range(0 if is_whole else 1, 1 if is_whole else members.shape[1]):
+            if members[row, member] < 0:
+                break
+            if row < fitted:
+                count(accounts[members[row, member]], weights, now)
+            else:
+                settle(accounts[members[row, member]], weights, now)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
+from ..compiled import compiled
 from ..rows.codebook import LARGEST, MISSING
 from ..tables import CATEGORIES, HASHES, NUMBERS, OUTCOMES, STILL_ABSENT
 
@@ -13,19 +14,28 @@ class Sorted:
     """Columns of codes as (column, row), each sorted: missing, then numbers, then categories."""
 
     def __init__(self, columns: Array) -> None:
-        self.values = values = np.sort(columns, axis=1)
+        self.values = values = np.ascontiguousarray(np.sort(columns, axis=1))
         self.missing = self.categories = np.zeros(len(values), np.intp)
         if values[:, 0].min() == MISSING or values[:, -1].max() > LARGEST:
             self.missing = np.count_nonzero(values == MISSING, axis=1)
             self.categories = np.count_nonzero(values > LARGEST, axis=1)
         self.numbers = values.shape[1] - self.missing - self.categories
 
-    def quantiles(self, levels: Array) -> Array:
-        """Of each column's numbers, as (column, level). They are 0 where it has none."""
-        ranks = self.missing[:, None] + (levels * self.numbers[:, None]).astype(np.intp)
-        ranks = np.minimum(ranks, (self.missing + self.numbers - 1)[:, None])
-        found = self.values[np.arange(len(ranks))[:, None], ranks]
-        return np.where(self.numbers[:, None] > 0, found, 0.0)
+    def quantiles(self, levels: Array, below: int = 0) -> Array:
+        """Of each column's numbers, as (column, level), or the values so many places below."""
+        found = np.zeros((len(self.values), len(levels)))
+        _pick(self.values, self.missing, self.numbers, levels, below, found)
+        return found
+
+
+@compiled
+def _pick(
+    values: Array, missing: Array, numbers: Array, levels: Array, below: int, out: Array
+) -> None:
+    for column in range(len(values)):
+        for index in range(len(levels) if numbers[column] else 0):
+            rank = max(int(levels[index] * numbers[column]) - below, 0)
+            out[column, index] = values[column, missing[column] + rank]
 
 
 def slack(values: Array, span: Array) -> Array:
@@ -41,6 +51,10 @@ def fit_bins(bins: Array, ordered: Sorted, levels: Array, may_select: bool) -> N
     will seem to decline: unless `may_select`, all share bins by their hashes instead.
     """
     cuts = ordered.quantiles(levels)
+    if (
+        not may_select
+    ):  # With an edge on each fitted value, all new values would seem a little higher.
+        cuts = (cuts + ordered.quantiles(levels, below=1)) / 2
     edges = np.full((len(cuts), OUTCOMES), np.inf)
     edges[:, : len(levels)] = _edges(cuts, slack(cuts, cuts[:, -1:] - cuts[:, :1]))
     bins["kind"] = NUMBERS
@@ -59,7 +73,7 @@ def fit_bins(bins: Array, ordered: Sorted, levels: Array, may_select: bool) -> N
             CATEGORIES if are_few or may_select else HASHES,
         )
         edges[column, : len(own)] = own
-    bins["edges"] = edges
+    bins["edges"] = np.sort(edges, axis=1)
 
 
 def _edges(cuts: Array, margin: Array | float) -> Array:
@@ -72,5 +86,13 @@ def _edges(cuts: Array, margin: Array | float) -> Array:
 
 def count_bins(found: Array, size: int = OUTCOMES) -> Array:
     """The number of rows in each bin of each column."""
-    flat = found + size * np.arange(len(found))[:, None]
-    return np.bincount(flat.ravel(), minlength=len(found) * size).reshape(len(found), size)
+    counts = np.zeros((len(found), size), np.intp)
+    _count(np.ascontiguousarray(found), counts)
+    return counts
+
+
+@compiled
+def _count(found: Array, counts: Array) -> None:
+    for column in range(len(found)):
+        for row in range(found.shape[1]):
+            counts[column, found[column, row]] += 1

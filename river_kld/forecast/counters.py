@@ -7,6 +7,7 @@ from ..rows.codebook import LARGEST
 
 # Seconds since 1970, from 2001 to 2096, and then in finer units. Last, dates such as 20240131.
 _EPOCHS = [(1e9 * 1000**unit, 4e9 * 1000**unit) for unit in range(4)] + [(19_700_101, 21_001_231)]
+_EARLIEST, _LATEST = np.array(_EPOCHS).T[..., None]
 _LATEST_ROWS = 2048
 _STRIDES = 8
 
@@ -21,7 +22,7 @@ def are_counters(columns: Array) -> Array:
 
 def _are_counters(columns: Array) -> Array:
     stride = max(columns.shape[1] // _STRIDES, 1)
-    sample = columns[:, :: max(stride // 4, 1)]
+    sample = columns[:, :: max(stride // 4, 1)].copy()
     steps = np.sign(sample[:, 4:] - sample[:, :-4])
     suspects = np.abs(steps.sum(axis=1)) > 0.7 * np.abs(steps).sum(axis=1)
     ends = sample[:, :8].clip(-LARGEST, LARGEST), sample[:, -8:].clip(-LARGEST, LARGEST)
@@ -33,7 +34,7 @@ def _are_counters(columns: Array) -> Array:
 
 
 def _is_epoch(values: Array) -> Array:
-    inside: Array = np.any([(low <= values) & (values <= high) for low, high in _EPOCHS], axis=0)
+    inside: Array = ((values >= _EARLIEST) & (values <= _LATEST)).any(axis=0)
     return inside
 
 

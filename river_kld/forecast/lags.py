@@ -34,7 +34,7 @@ def fit_lags(series: Array) -> Lags:
     terms[-1] = series
     gram = np.einsum("in,jn->ij", terms, terms) + 1e-9 * n * np.eye(len(terms))
 
-    chosen = forward_selection(gram, 1, n, _FIRST_TERM, _NEXT_TERM, len(spans[1:]))
+    chosen = list(forward_selection(gram, 1, n, _FIRST_TERM, _NEXT_TERM, len(spans[1:])))
     coefficients = np.zeros(LAGS + len(SPANS))
     if not chosen:
         return Lags(coefficients, series, n * math.log(gram[-1, -1] / n))

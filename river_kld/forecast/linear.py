@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from ..arrays import Array, inner
-from ..tables import ABSENT, CATEGORIES, DERIVED_INPUTS, MOST_TERMS, OTHER, OUTCOMES, REPEAT, TERM
+from ..compiled import compiled, inlined
+from ..tables import ABSENT, CATEGORIES, DERIVED_INPUTS, MOST_TERMS, OUTCOMES, REPEAT, TERM, Record
 from .bins import count_bins
-from .selection import forward_selection
+from .selection import flattery, forward_selection
 
 _SHARPNESS = np.array([0.3, 0.55, 0.8, 1, 1.4, 2, 3, 5, 9])  # Factors on the discriminant.
 _NOISE = np.array([0, 0.01, 0.04, 0.1, 0.2, 0.35])  # Shares of labels that are drawn at random.
@@ -16,18 +17,16 @@ _CALIBRATION_ROWS = 1024
 
 def fit(
     inputs: Array, values: Array, bins: Array, targets: Array, are_classes: bool, inflation: float
-) -> tuple[Array, Array, float]:
-    """The terms, the intercept and the label noise, from (input, row) and (output, row) arrays.
+) -> tuple[Array, Array, float, float]:
+    """The terms, intercept, label noise and flattery, from (input, row) and (output, row) arrays.
 
     `inputs`, `values` and `bins` are those of the features alone.
     """
     n, means = targets.shape[1], targets.mean(axis=1)
     centred = (targets - means[:, None]).astype(np.float32)
     terms = _candidates(inputs, bins)
-    low, high = inputs["low"][:, None], inputs["high"][:, None]
-    scaled = ((values.clip(low, high) - low) / (high - low)).astype(np.float32)
-    places = bins[terms["input"]] + np.arange(0, len(terms) * OUTCOMES, OUTCOMES)[:, None]
-    design = terms["offset"].take(places) + terms["slope"].take(places) * scaled[terms["input"]]
+    design = np.empty((len(terms), n), np.float32)
+    _evaluate(terms, inputs, values, bins, design)
     centres = design.mean(axis=1)
     design -= centres[:, None]
     spreads = np.sqrt(np.einsum("tn,tn->t", design, design) / n) + 1e-6
@@ -40,7 +39,8 @@ def fit(
     both = np.vstack([design[strongest], standard])
     gram = inner(both, both)
     price = inflation * (1.5 * len(standard) + 2 * math.log(len(terms) + 1))
-    picked = forward_selection(gram, len(standard), n, price, price)
+    gains = forward_selection(gram, len(standard), n, price, price)
+    picked = list(gains)
     chosen, gram = strongest[picked], gram[np.ix_(picked, picked)] / n
     design, cross = design[chosen], inner(design[chosen], centred) / n
 
@@ -61,18 +61,20 @@ def fit(
     terms = terms[chosen]
     terms["effects"][:, : len(targets)] = effects
     terms["input"] += DERIVED_INPUTS
-    return terms, intercept - centres[chosen] @ effects, noise
+    nats = len(standard) + sum(flattery(gain, price, len(standard)) for gain in gains.values())
+    return terms, intercept - centres[chosen] @ effects, noise, nats
 
 
 def _candidates(inputs: Array, bins: Array) -> Array:
     """Each number, its distance from its median, and each category or gap that occurs."""
     is_category = inputs["bins"]["kind"] == CATEGORIES
     numbers = np.flatnonzero(~is_category)
-    is_flag = is_category[:, None] | np.isin(np.arange(OUTCOMES), [ABSENT, OTHER])
+    is_flag = is_category[:, None] | (np.arange(OUTCOMES) >= ABSENT)
     owners, flagged = np.nonzero(is_flag & (count_bins(bins) >= 4))
     terms = np.zeros(2 * len(numbers) + len(owners), TERM)
     terms["input"] = np.concatenate([numbers, numbers, owners])
-    ramps, bends, flags = np.split(terms, [len(numbers), 2 * len(numbers)])
+    n = len(numbers)
+    ramps, bends, flags = terms[:n], terms[n : 2 * n], terms[2 * n :]
 
     own = inputs[numbers]
     median = own["bins"]["edges"][:, REPEAT // 2].clip(own["low"], own["high"])
@@ -82,6 +84,28 @@ def _candidates(inputs: Array, bins: Array) -> Array:
     bends["slope"][:, :ABSENT], bends["offset"][:, :ABSENT] = sides, -median * sides
     flags["offset"][np.arange(len(flags)), flagged] = 1
     return terms
+
+
+@compiled
+def _evaluate(terms: Array, inputs: Array, values: Array, bins: Array, out: Array) -> None:
+    """`out` is (term, row)."""
+    for index in range(len(terms)):
+        term = terms[index]
+        own, places, source = values[term.input], bins[term.input], inputs[term.input]
+        for row in range(len(own)):
+            out[index, row] = term_value(term, places[row], scaled(source, own[row]))
+
+
+@inlined
+def scaled(source: Record, value: float) -> float:
+    """From 0 at the input's `low` to 1 at its `high`."""
+    low, high = float(source.low), float(source.high)
+    return (min(max(value, low), high) - low) / (high - low)
+
+
+@inlined
+def term_value(term: Record, place: int, value: float) -> float:
+    return float(term.offset[place] + term.slope[place] * value)
 
 
 def _calibration(scores: Array, targets: Array, n_rows: int) -> tuple[float, float]:

@@ -7,14 +7,14 @@ from ..arrays import Array
 
 def forward_selection(
     gram: Array, n_targets: int, n_rows: int, first_price: float, price: float, signed: int = 0
-) -> list[int]:
-    """Terms, best first, while each gains its price in twice the log-likelihood.
+) -> dict[int, float]:
+    """Terms and their gains, best first, while each gains its price in twice the log-likelihood.
 
     `gram` holds the inner products of the terms and then the targets, all of about unit size.
     The last `signed` terms are only taken if they rise with the target.
     """
     left, n_terms, tiny = gram.copy(), len(gram) - n_targets, 1e-7 * n_rows
-    chosen: list[int] = []
+    chosen: dict[int, float] = {}
     while len(chosen) < n_terms:
         sizes = np.maximum(left.diagonal(), tiny)
         explained = left[n_terms:, :n_terms] ** 2 / sizes[n_terms:, None] / sizes[:n_terms]
@@ -24,6 +24,14 @@ def forward_selection(
         best = int(gains.argmax())
         if gains[best] < (price if chosen else first_price):
             break
-        chosen.append(best)
+        chosen[best] = gains[best]
         left -= left[best, :, None] * (left[best] / left[best, best])
     return chosen
+
+
+def flattery(gain: float, price: float, parameters: int) -> float:
+    """The nats by which a term fits its own rows better than new ones.
+
+    That is one for each parameter, and most of its gain if it has only just earned its price.
+    """
+    return parameters + price * (price / max(gain, price)) ** 2

@@ -18,7 +18,6 @@ Calendar = tuple[Array, float]  # One column's hours, and the clock in the last 
 _FEWEST_ROWS = 24
 _TREND_PRICE, _CYCLE_PRICE, _TERM_PRICE = 40.0, 24.0, 3.0  # As twice the log-likelihood.
 _LEVEL_PRICE = 14.0
-_WORTH_A_FIT = 3.3  # Standard errors of an autocorrelation.
 _OUTDATED = 8.0  # By how much a forecast must lose to a constant on the current concept.
 _EXTRAPOLATION = 16.0  # Nats, over the fitted rows, that a slope or period's error comes to.
 _GRAIN = 0.002  # Units. Ranks would find a change in the mere rounding of a noiseless series.
@@ -43,32 +42,6 @@ class _Fit(NamedTuple):
     cycle: Cycle | None
     lags: Lags
     cost: float
-
-
-def has_memory(columns: Array) -> Array:
-    """A quick test of which (column, row) series are anything but independent draws."""
-    n = columns.shape[1]
-    sample = np.sort(columns[:, :: max(n // 128, 1)], axis=1)
-    low, high = sample[:, [sample.shape[1] // 50, -1 - sample.shape[1] // 50]].T[..., None]
-    is_number = np.abs(columns) <= LARGEST
-    span = np.minimum(high, LARGEST) - np.maximum(low, -LARGEST)
-    if is_number.all() and span.min() > 0:
-        series = (columns.clip(low, high) - low) / span
-    else:  # Ranks would do as well, but cost a sort.
-        numbers = np.where(is_number, columns, 0)
-        middle = numbers.sum(axis=1, keepdims=True) / np.maximum(is_number.sum(1, keepdims=True), 1)
-        series = np.where(is_number, numbers > middle, (numbers > middle).mean(1, keepdims=True))
-    series -= series.mean(axis=1, keepdims=True)
-    found = np.zeros(len(columns), bool)
-    for lags in ((1, 2, 3), (1,), (1,), (1,)):
-        if series.shape[1] < 16:
-            break
-        energy = np.einsum("cn,cn->c", series, series) / math.sqrt(series.shape[1])
-        for lag in lags:
-            products = np.einsum("cn,cn->c", series[:, lag:], series[:, :-lag])
-            found |= np.abs(products) > _WORTH_A_FIT * energy
-        series = series[:, series.shape[1] % 6 :].reshape(len(series), -1, 6) @ np.ones(6)
-    return found
 
 
 def fit_forecast(

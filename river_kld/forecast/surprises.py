@@ -1,15 +1,19 @@
 """How far a class that has lately surprised the model is more likely to come again."""
 
+import math
+
 import numpy as np
 from scipy.signal import lfilter
 
 from ..arrays import Array
+from ..compiled import compiled
 from ..tables import SURPRISE_RATES
 
 NO_MEMORY = np.array([1.0] + [0.0] * (len(SURPRISE_RATES) + 1))
 _LONGEST_STAY = 50.0  # Rows.
 _PRICE = 20.0  # As twice the log-likelihood.
-_LINGERING_ROWS = 1024
+_WORTH_A_FIT = 2.0  # Standard errors.
+LINGERING_ROWS = 1024
 _MOST_VALUES = 1 << 14
 
 
@@ -17,6 +21,8 @@ def fit_memory(shares: Array, outcomes: Array) -> Array | None:
     """The weights on the log of (row, class) `shares` and on each average, if they earn a place."""
     shares, outcomes = (each[-_MOST_VALUES // shares.shape[1] * 2 :] for each in (shares, outcomes))
     surprises = (outcomes == np.arange(shares.shape[1])[:, None]) - shares.T
+    if _persistence(np.ascontiguousarray(surprises)) < _WORTH_A_FIT:
+        return None
     terms = np.zeros((len(NO_MEMORY), *surprises.shape))
     terms[0] = np.log(shares.T)
     for term, rate in zip(terms[1:], SURPRISE_RATES):
@@ -47,12 +53,27 @@ def fit_memory(shares: Array, outcomes: Array) -> Array | None:
     return weights
 
 
+@compiled
+def _persistence(surprises: Array) -> float:
+    """The most that (class, row) surprises follow one of their averages, in standard errors."""
+    highest = 0.0
+    for rate in SURPRISE_RATES:
+        along = squares = 0.0
+        for k in range(len(surprises)):
+            average = 0.0
+            for row in range(surprises.shape[1]):
+                product = surprises[k, row] * average
+                along, squares = along + product, squares + product * product
+                average += rate * (surprises[k, row] - average)
+        highest = max(highest, along / math.sqrt(squares + 1e-30))
+    return highest
+
+
 def lingering(features: Array) -> float:
     """For about how many rows the slower of these (feature, row) series stay in one place.
 
     It counts how often a short step is smaller than a long one, which a shift barely sways.
     """
-    features = features[:, -_LINGERING_ROWS:]
     lag = min(features.shape[1] // 4, 64)
     short = np.abs(features[:, lag:] - features[:, lag - 1 : -1])
     long = np.abs(features[:, lag:] - features[:, :-lag])

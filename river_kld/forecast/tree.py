@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Array, inner
 from ..compiled import compiled
 from ..tables import ABSENT, CATEGORIES, DERIVED_INPUTS, MOST_NODES, NODE, OUTCOMES
+from .selection import flattery
 
 _SMALLEST_LEAF = 8
 _SPLITTERS = 12
@@ -55,8 +56,10 @@ def _best_splits(
                 out[source, 1] = (1 << place) if is_alone else (2 << place) - 1
 
 
-def grow(inputs: Array, bins: Array, residuals: Array, variances: Array) -> tuple[Array, Array]:
-    """The nodes and each row's leaf, from (input, row) bins and (row, output) residuals."""
+def grow(
+    inputs: Array, bins: Array, residuals: Array, variances: Array
+) -> tuple[Array, Array, float]:
+    """Nodes, each row's leaf and the flattery, from (input, row) bins and (row, output) errors."""
     n, outputs = residuals.shape
     errors = np.hstack([residuals, variances, np.ones((n, 1))])
     is_category = inputs["bins"]["kind"] == CATEGORIES
@@ -84,19 +87,21 @@ def grow(inputs: Array, bins: Array, residuals: Array, variances: Array) -> tupl
         if found[best, 0] > price:
             heapq.heappush(splits, (-found[best, 0], node, best, int(found[best, 1]), rows))
 
+    nats = 0.0
     if pair:
         splits.append((0.0, 0, 0, (2 << pair[2]) - 1, np.arange(n)))
     elif at_root.max() > price:
         propose(0, np.arange(n))
     while splits and n_nodes < MOST_NODES:
-        _, node, source, left_bins, rows = heapq.heappop(splits)
+        loss, node, source, left_bins, rows = heapq.heappop(splits)
+        nats += flattery(-loss, price, outputs)
         nodes[["input", "left_bins", "left"]][node] = sources[source], left_bins, n_nodes
         goes_left = (left_bins >> bins[source, rows].astype(np.int64) & 1).astype(bool)
         for part in (rows[goes_left], rows[~goes_left]):
             leaves[part] = n_nodes
             propose(n_nodes, part)
             n_nodes += 1
-    return nodes[:n_nodes], leaves
+    return nodes[:n_nodes], leaves, nats
 
 
 def _hidden_pair(bins: Array, residuals: Array) -> tuple[int, ...]:

@@ -142,7 +142,9 @@ class Batch:
         for row, x in enumerate(mappings, rows.start):  # Too sparse for a table.
             codes = _at_row(row, self._codebook.row, x)
             yield _Rows(
-                list(codes), np.array([list(codes.values())], float), self._codebook.clock_of(x)
+                list(codes),
+                np.array([list(codes.values())], float),
+                self._codebook.clock_of(x, codes),
             )
 
     def _matrix(self, names: Sequence[Hashable], matrix: Array, rows: slice) -> _Rows:

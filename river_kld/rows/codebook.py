@@ -4,13 +4,12 @@ The floats are finite and ordered: missing, then the numbers, then the categorie
 list of edges can bin any feature, and no later step meets a NaN.
 """
 
-import contextlib
 import datetime
 import enum
 import hashlib
 import math
 import uuid
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from numbers import Real
@@ -35,6 +34,7 @@ PLAIN_NUMBERS = frozenset(
     [float, int, bool, np.bool_, np.float64, np.float32, np.int64, np.int32, np.int8, np.uint8]
 )
 _CATEGORIES = (str, bytes, enum.Enum, uuid.UUID)
+_NONE: dict[str, float] = {}
 
 
 def hash_of(text: str) -> int:
@@ -107,7 +107,7 @@ def _is_numeral(text: str) -> bool:
 class Codebook:
     """Encodes values and labels, and remembers enough to name them again.
 
-    Its tables only grow, which is what lets `all_or_nothing` undo a failed call.
+    Its tables only grow, which is what lets a failed call be undone.
     """
 
     STORED = "target ignored categories labels clock"
@@ -119,16 +119,14 @@ class Codebook:
     clock: dict[Hashable, None] = field(default_factory=dict)  # Its one key names the feature.
     _additions: list[tuple[dict[Any, Any], Hashable]] = field(init=False, default_factory=list)
 
-    @contextlib.contextmanager
-    def all_or_nothing(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException:
-            for table, key in reversed(self._additions):
+    def __enter__(self) -> None:
+        """What is learned inside a `with` block is undone if the block fails."""
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        while self._additions:
+            table, key = self._additions.pop()
+            if failure:
                 del table[key]
-            raise
-        finally:
-            self._additions.clear()
 
     def _add(self, table: dict[Any, Any], key: Hashable, value: Any) -> None:
         table[key] = value
@@ -137,20 +135,24 @@ class Codebook:
     def row(self, x: Mapping[Any, Any]) -> dict[Hashable, float]:
         """The codes of the features that are present and not ignored."""
         check_width(len(x))
-        codes = {}
+        codes, ignored = dict(x), self.ignored
         for name, value in x.items():
-            if name not in self.ignored:
-                is_plain = type(value) is float and -LARGEST < value < LARGEST
-                code = value if is_plain else self.value(name, value)
-                if code != MISSING:
-                    codes[name] = code
+            if type(value) is not float or not -LARGEST < value < LARGEST:
+                codes[name] = code = MISSING if name in ignored else self.value(name, value)
+                if code == MISSING:
+                    del codes[name]
+        for name in ignored:
+            codes.pop(name, None)
         return codes
 
-    def clock_of(self, x: Mapping[Any, Any]) -> float:
+    def clock_of(self, x: Mapping[Any, Any], codes: dict[Hashable, float]) -> float:
         """The time of a row. The first feature to hold a date is the clock from then on."""
-        for name in self.clock or x:
-            value = x.get(name)
-            if type(value) not in PLAIN_NUMBERS and name not in self.ignored:
+        for name in () if len(codes) == len(x) else self.clock or x:  # A date has no code.
+            if (
+                name not in codes
+                and type(value := x.get(name)) not in PLAIN_NUMBERS
+                and name not in self.ignored
+            ):
                 time = clocks.microseconds(value)
                 if not math.isnan(time):
                     self.take_as_clock(name)
@@ -162,7 +164,9 @@ class Codebook:
             self._add(self.clock, plain(name), None)
 
     def value(self, name: Hashable, value: Any) -> float:
-        if type(value) is str or isinstance(value, _CATEGORIES):
+        if type(value) is str:
+            return self.categories.get(name, _NONE).get(value) or self._category(name, value)
+        if type(value) not in PLAIN_NUMBERS and isinstance(value, _CATEGORIES):
             return self._category(name, str(value))
         code = number_code(value)
         if code is None:
@@ -221,7 +225,7 @@ class Codebook:
         """`label`, where nothing else can fail and so nothing needs undoing."""
         if type(y) is float and -LARGEST < y < LARGEST and self.names_no_more_numbers:
             return y + 0.0
-        with self.all_or_nothing():
+        with self:
             return self.label(y)
 
     @property

@@ -16,7 +16,7 @@ from .buffer import Row
 from .codebook import LARGEST, MISSING, PLAIN_NUMBERS, Codebook
 from .layout import Layout
 
-_BUILT_IN = (float, int)
+_LOWEST, _EXACT = -LARGEST, 2**53
 
 
 class RowDetector(Detector, base.DriftAndWarningDetector):
@@ -27,7 +27,8 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
         self._codebook = Codebook(target, ignore or [])
         self._layout = Layout()
         self._takes_values: bool | None = None  # The first input decides: values or rows.
-        self._plain_width = -1  # The size of the rows, while they hold nothing but numbers.
+        self._plain_width = -1  # The size of the rows, while all that is watched is numbers.
+        self._ignored_keys: set[Hashable] | None = None  # The ignored features of those rows.
 
     @abstractmethod
     def _begin(self, takes_values: bool) -> None:
@@ -52,14 +53,21 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
     def update(self, x: Any, y: Any = None) -> None:
         """Update with a number, or with a row (a dict or 1-D array) and perhaps its label."""
         if self._takes_values:
-            if y is None and (type(x) is bool or (type(x) in _BUILT_IN and -LARGEST < x < LARGEST)):
+            kind = type(x)
+            if y is None and (
+                _LOWEST < x < LARGEST
+                if kind is float
+                else kind is bool or (kind is int and abs(x) < _EXACT)
+            ):
                 self._rows += 1
-                return self._add_value(x + 0.0)
+                return self._add_value(x)
         elif type(x) is dict and len(x) == self._plain_width:
             try:
                 values = self._layout.values_of(x)
                 # One C call finds any NaN, infinity or non-number.
                 is_plain = hypot(*values) < LARGEST
+                if self._ignored_keys and not x.keys() >= self._ignored_keys:
+                    is_plain = False
                 label = MISSING if y is None else self._codebook.labels.get(y)
             except (KeyError, TypeError, ValueError, OverflowError):
                 is_plain = False
@@ -75,20 +83,27 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
         if row is None:
             value = single_value(x)
             if not self._takes_values or y is not None:
-                with self._codebook.all_or_nothing():
+                with self._codebook:
                     self._expect(takes_values=True, labelled=self._codebook.label(y) != MISSING)
             self._rows += 1
             return self._add_value(value)
-        with self._codebook.all_or_nothing():
+        with self._codebook:
             codes, label = self._codebook.row(row), self._codebook.label(y)
-            clock = self._codebook.clock_of(row)
-            self._expect(takes_values=False)
+            clock = self._codebook.clock_of(row, codes)
+            if self._takes_values is not False:
+                self._expect(takes_values=False)
         self._place_and_add(codes, label, clock)
-        self._note_whether_plain(row)
+        self._note_whether_plain(row, codes)
 
-    def _note_whether_plain(self, row: Mapping[Any, Any]) -> None:
-        is_plain = not self._layout.pooling and PLAIN_NUMBERS.issuperset(map(type, row.values()))
-        self._plain_width = self._layout.width if is_plain else -1
+    def _note_whether_plain(self, row: Mapping[Any, Any], codes: dict[Hashable, float]) -> None:
+        self._plain_width = -1
+        if (
+            len(codes) == self._layout.width
+            and not self._layout.pooling
+            and max(codes.values(), default=0) < LARGEST
+        ):
+            self._ignored_keys = row.keys() & self._codebook.ignored
+            self._plain_width = len(codes) + len(self._ignored_keys)
 
     def _place_and_add(self, codes: dict[Hashable, float], label: float, clock: float) -> None:
         layout = self._layout.admitting(codes)
@@ -123,7 +138,7 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
         return drifts
 
     def _checked(self, X: Any, y: Any) -> Iterable[Slice]:
-        with self._codebook.all_or_nothing():
+        with self._codebook:
             batch = Batch(X, y, self._codebook)
             # A long batch is encoded twice, so that it never has to be held whole.
             slices = list(batch) if batch.is_one_slice else batch

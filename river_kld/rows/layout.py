@@ -1,5 +1,6 @@
 """Which column each feature goes to."""
 
+import itertools
 import math
 import operator
 from collections.abc import Callable, Hashable
@@ -51,6 +52,8 @@ class Layout:
 
     def place(self, codes: dict[Hashable, float]) -> Row:
         """A row with one value for each column."""
+        if not self.pooling:
+            return tuple(map(codes.get, self.names, itertools.repeat(MISSING)))
         values = [MISSING] * self.width
         pooled: dict[int, list[float]] = {}
         for name, code in codes.items():
