@@ -1,4 +1,4 @@
-"""Delay and false alarms of KLD and of every River detector."""
+"""Delay and false alarms of KLD, of every River detector, and of specialist tests."""
 
 import random
 
@@ -19,12 +19,13 @@ from .common import (
     show,
     total,
 )
+from .limits import near_the_limit
 
 PEERS = REAL_VALUED | BINARY
 KSWIN = {"KSWIN": drift.KSWIN(seed=1)}  # Too slow for the long runs.
 LEARNERS = {"tree": tree.HoeffdingTreeClassifier(), "bayes": naive_bayes.GaussianNB()}
 CONCEPTS = ["sine", "sea", "hyperplane", "checkerboard", "local", "rare", "wide", "blobs"]
-FEATURES = ["mean_shift", "spread", "correlation", "one_of_thirty", "stuck_sensor"]
+FEATURES = ["mean_shift", "spread", "correlation", "one_of_thirty", "dense", "stuck_sensor"]
 STEPS = [(0.01, 0.05), (0.05, 0.15), (0.1, 0.2), (0.1, 0.4), (0.3, 0.4), (0.2, 0.8)]
 ALLOWANCE = 1e-4  # False alarms a row that a peer may raise: ten times KLD's budget.
 
@@ -202,6 +203,7 @@ def main():
     matched_rates([1] if run.quick else range(20), run.out)
     at_defaults([1] if run.quick else range(4))
     annotated_series()
+    near_the_limit(run.quick)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,17 @@ from river_kld import ACDDM, EDDM, KLD, ClassicKLD, datasets
 
 from .common import BINARY, REAL_VALUED, batch_score, in_parallel, options, show
 
-FAMILIES = ["sea", "rare", "blobs", "categorical", "regression", "wide", "spread", "one_of_thirty"]
+FAMILIES = [
+    "sea",
+    "rare",
+    "blobs",
+    "categorical",
+    "regression",
+    "wide",
+    "spread",
+    "one_of_thirty",
+    "dense",
+]
 RUN = 50_000  # Rows. Each run includes a warm-up, as each concept does.
 
 

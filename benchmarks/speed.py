@@ -8,11 +8,13 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
 from river import drift, forest, tree
+from scipy.signal import lfilter
 
 from river_kld import ACDDM, EDDM, KLD, ClassicKLD, Monitor, RetrainingClassifier, datasets
 
@@ -64,32 +66,29 @@ def ratios(length):
             "update_many x": peer / many,
         }
 
-    bits = np.random.default_rng(1).random(20 * length) < 0.2
-    values, lines = bits.tolist(), []
-    for make, peer in (
-        (EDDM, drift.binary.EDDM),
-        (ACDDM, drift.binary.DDM),
-        (KLD, drift.PageHinkley),
-        (KLD, drift.ADWIN),
+    rng, lines = np.random.default_rng(1), []
+    series = {"bits": rng.random(20 * length) < 0.2, "numbers": rng.normal(size=20 * length)}
+    for make, peer, kind in (
+        (EDDM, drift.binary.EDDM, "bits"),
+        (ACDDM, drift.binary.DDM, "bits"),
+        (KLD, drift.PageHinkley, "bits"),
+        (KLD, drift.ADWIN, "bits"),
+        (KLD, drift.PageHinkley, "numbers"),
     ):
-        times = seconds(each_value, peer, values), seconds(each_value, make, values)
-        lines.append(
-            line(
-                make.__name__,
-                peer.__name__,
-                len(bits),
-                *times,
-                seconds(in_batches, make, [(bits,)]),
-            )
-        )
-    for family in ("checkerboard", "wide"):
-        stream = datasets.Synthetic(family, length)
+        values, name = series[kind].tolist(), f"{make.__name__}, {kind}"
+        times = [seconds(each_value, each, values) for each in (peer, make)]
+        times.append(seconds(in_batches, make, [(series[kind],)]))
+        lines.append(line(name, peer.__name__, len(values), *times))
+    for kind, stream in {
+        "4 features, no drift": datasets.Synthetic("checkerboard", 20 * length, 1),
+        "4 features": datasets.Synthetic("checkerboard", length),
+        "50 features": datasets.Synthetic("wide", length),
+    }.items():
         rows, arrays = list(stream), stream.arrays()
         peer = seconds(tree_with_adwin, rows)
         for make in (KLD, ClassicKLD):
             times = seconds(each_row, make, rows), seconds(in_batches, make, [arrays])
-            name = f"{make.__name__}, {stream.n_features} features"
-            lines.append(line(name, "tree + ADWIN", len(rows), peer, *times))
+            lines.append(line(f"{make.__name__}, {kind}", "tree + ADWIN", len(rows), peer, *times))
     show("Per row, and times faster than the peer", lines)
 
 
@@ -110,14 +109,17 @@ def inputs(n):
     yield from ((f"{k} classes", *table(n, 4, k)) for k in (8, 40))
     yield "numeric target", *table(n, 4, None)
     yield "no labels", X, None
-    yield "no labels, 50 features", table(n, 50)[0], None
+    for p, n_rows in ((50, n), (384, n // 4), (5000, n // 10)):
+        yield f"no labels, {p:,} features", table(n_rows, p)[0], None
+    yield "no labels, with memory", lfilter([0.44], [1, -0.9], X, axis=0), None
     yield "categories", np.array(list("abcdefgh"), object)[(X * 2).astype(int) % 8], y
     yield "10% missing", np.where(X * 1e3 % 1 < 0.1, np.nan, X), y
+    yield "one more, ignored", np.column_stack([X, X[:, 0]]), y, {"ignore": [4]}
     yield "a drift every 500 rows", *table(n, every=500)
 
 
-def slowest_update(rows):
-    detector, slowest = KLD(), 0
+def slowest_update(detector, rows):
+    slowest = 0
     gc.disable()  # A full collection over the benchmark's own rows would be charged to one update.
     for x, y in rows:
         start = time.process_time()
@@ -129,7 +131,8 @@ def slowest_update(rows):
 
 def kinds_of_input(n):
     lines = []
-    for name, X, y in inputs(n):
+    for name, X, y, *settings in inputs(n):
+        settings = dict(*settings)
         rows = [
             (dict(enumerate(x)), None if y is None else y[i].item())
             for i, x in enumerate(X.tolist())
@@ -137,7 +140,9 @@ def kinds_of_input(n):
         line = {"input": name}
         for make in (KLD, ClassicKLD) if name != "numeric target" else (KLD,):
             for way, work, data in (("update", each_row, rows), ("many", in_batches, [(X, y)])):
-                line[f"{make.__name__} {way}"] = 1e6 * seconds(work, make, data, repeats=2) / len(X)
+                line[f"{make.__name__} {way}"] = (
+                    1e6 * seconds(work, partial(make, **settings), data, repeats=2) / len(X)
+                )
         line = {
             "input": name,
             "KLD update": None,
@@ -145,9 +150,13 @@ def kinds_of_input(n):
             "ClassicKLD update": None,
             "ClassicKLD many": None,
         } | line
-        memory = in_batches(KLD, [(X, y)])._raw_memory_usage
+        memory = in_batches(partial(KLD, **settings), [(X, y)])._raw_memory_usage
         lines.append(
-            line | {"KLD slowest ms": 1e3 * slowest_update(rows), "KLD kB": memory // 1000}
+            line
+            | {
+                "KLD slowest ms": 1e3 * slowest_update(KLD(**settings), rows),
+                "KLD kB": memory // 1000,
+            }
         )
     show("µs a row, by kind of input", lines)
 
