@@ -16,7 +16,7 @@ import polars as pl
 from river import drift, forest, tree
 from scipy.signal import lfilter
 
-from river_kld import ACDDM, EDDM, KLD, ClassicKLD, Monitor, RetrainingClassifier, datasets
+from river_kld import ACDDM, EDDM, KLD, ClassicKLD, Monitor, RetrainingClassifier, datasets, diff
 
 from .common import options, seconds, show
 
@@ -241,6 +241,19 @@ def fixed_costs():
     show("Fixed costs", lines)
 
 
+def diffs(n):
+    lines = []
+    for n_rows, width in ((n // 1000, 50), (n // 100, 500), (n, 50)):
+        (before, y), after = (
+            table(n_rows, width),
+            np.random.default_rng(3).normal(0.01, 1, (n_rows, width)),
+        )
+        frames = pd.DataFrame(before), pd.DataFrame(after)
+        spent = seconds(diff, *frames, y, 1 * (after[:, 0] > 0), repeats=2)
+        lines.append({"rows each": n_rows, "columns": width, "seconds": spent})
+    show("diff of two labelled frames", lines)
+
+
 def start_up():
     """The first rows in a new process: with an empty cache, and then with what that left."""
     code = (
@@ -265,6 +278,7 @@ def main():
     growth(2000 if quick else 1_000_000)
     hosts(300 if quick else 10_000)
     fixed_costs()
+    diffs(20_000 if quick else 1_000_000)
     start_up()
 
 

@@ -4,9 +4,10 @@ from . import datasets, evaluate, plot
 from .binary.acddm import ACDDM
 from .binary.eddm import EDDM
 from .classic.detector import ClassicKLD, Scan
+from .diffs import Diff, diff
 from .kld import KLD
 from .monitor import Monitor
-from .report import Drift, Region
+from .report import ColumnChange, Drift, Region
 from .retraining.classifier import RetrainingClassifier
 from .retraining.regressor import RetrainingRegressor
 
@@ -15,6 +16,8 @@ __all__ = [
     "EDDM",
     "KLD",
     "ClassicKLD",
+    "ColumnChange",
+    "Diff",
     "Drift",
     "Monitor",
     "Region",
@@ -22,6 +25,7 @@ __all__ = [
     "RetrainingRegressor",
     "Scan",
     "datasets",
+    "diff",
     "evaluate",
     "plot",
 ]

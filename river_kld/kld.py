@@ -1,5 +1,6 @@
 """KLD: the detector to use."""
 
+import dataclasses
 import math
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -9,20 +10,24 @@ import numpy as np
 from . import parameters
 from .arrays import Array
 from .checkpoint import tables
-from .explain.drifts import direction, explain
+from .diffs import Diff, diff_of
+from .engine.findings import Finding, direction
 from .report import Drift
 from .rows.buffer import Row
 from .rows.codebook import MISSING
 from .rows.detector import RowDetector
 from .rows.layout import Layout
+from .rows.stamps import Stamps
+from .rows.tables import VALUE, Table
+from .tables import LABEL
 
 if TYPE_CHECKING:
     from .engine.engine import Engine
-    from .engine.findings import Finding
 
 _DIRECTIONS = {"up": 1, "down": -1}
 _RECENT_ROWS = 256  # The rows that `divergence` compares with the rest of the concept.
 _LEARNING_ROWS = 800
+_LATEST_ROWS = 1000  # The most that `diff` takes as the present.
 
 
 class KLD(RowDetector):
@@ -94,6 +99,7 @@ class KLD(RowDetector):
         super().__init__(self.target, self.ignore)
         self._engine: Engine | None = None
         self._wealth_at_alarm = 0.0
+        self._stamps: Stamps | None = None
 
     @property
     def statistic(self) -> float:
@@ -124,6 +130,33 @@ class KLD(RowDetector):
         if self.drift_detected and self._last_drift:
             return self._last_drift.divergence or 0.0
         return self._engine.divergence(_RECENT_ROWS) if self._engine else 0.0
+
+    def diff(self, X: Any, y: Any = None) -> Diff:
+        """How the latest rows differ from `X`, such as the training data. It changes no state.
+
+        They are the last 1,000 rows, or those since the last alarm's onset if that is later. With
+        `y`, P(y given x) is compared too, on those of them that had a label.
+        """
+        before = Table.of(X, y, self.ignore or [], "X", self.target)
+        onset = self._last_drift.onset if self._last_drift else None
+        rows = self._engine.latest(_LATEST_ROWS, since=onset or 0) if self._engine else np.zeros(0)
+        if not len(rows):
+            raise ValueError("this KLD has seen no rows yet, so there is nothing to compare X with")
+        if self._layout.pooling:  # The pooled keys cannot be told apart again.
+            own = {name: before.columns[name] for name in self._names if name in before.columns}
+            before = before._replace(columns=own)
+        labels = np.full(len(rows), MISSING) if self._takes_values else rows[:, LABEL]
+        after = Table(dict(zip(self._names, rows.T)), labels, self._codebook)
+        return diff_of(before, after, self.target)
+
+    @property
+    def _names(self) -> list[Hashable]:
+        return [VALUE] if self._takes_values else self._layout.names
+
+    def _expected(self) -> dict[Hashable, float]:
+        """What the numbers of the latest row were forecast to be, for `evaluate.trace`."""
+        expected = self._engine.expected() if self._engine else []
+        return {name: value for name, value in zip(self._names, expected) if not math.isnan(value)}
 
     def _begin(self, takes_values: bool) -> None:
         from .engine.engine import Engine, Options, blank_state  # Only KLD needs Numba.
@@ -161,6 +194,8 @@ class KLD(RowDetector):
         rows[:, : codes.shape[1]] = codes
         if not self._takes_values:
             rows[:, -2], rows[:, -1] = labels, clocks
+        elif clocks.max() > MISSING:
+            self._stamps = (self._stamps or Stamps(0, clocks[:0])).followed_by(self._rows, clocks)
         engine, layout, first, drifts = self._engine, self._layout, self._engine.rows, []
         try:
             while layout is self._layout and engine.add_many(rows[engine.rows - first :]):
@@ -168,6 +203,8 @@ class KLD(RowDetector):
                 drifts += self._new_drift()
         finally:
             self._rows = engine.rows
+            if self._stamps and len(self._stamps.until(self._rows - 1)):
+                self._stamps = self._stamps.followed_by(self._rows, clocks[:0])
         return drifts
 
     def _attend(self, engine: "Engine") -> None:
@@ -177,27 +214,44 @@ class KLD(RowDetector):
             self._layout = Layout()  # Give the new concept's vocabulary the columns.
             self._follow_layout()
 
-    def _is_wanted(self, finding: "Finding") -> bool:
+    def _is_wanted(self, finding: Finding) -> bool:
         if self.mode != "both":
             return direction(finding) == _DIRECTIONS[self.mode]
         # A young model's errors fall as it learns, and an alarm would reset it for ever.
         is_young = finding.age - finding.n_after < _LEARNING_ROWS
         return not (is_young and np.isin(finding.rows, (0, 1)).all() and direction(finding) < 0)
 
-    def _report(self, finding: "Finding") -> None:
-        if self._engine and (not self._takes_values or self._is_wanted(finding)):
-            self._wealth_at_alarm = max(self._engine.wealth(), self.false_alarm_every + 1)
-            self._record(explain(finding, self._rows - 1, self._layout, self._codebook))
+    def _report(self, finding: Finding) -> list[int]:
+        from .explain.drifts import explain  # It needs Numba.
+
+        if not self._engine or (self._takes_values and not self._is_wanted(finding)):
+            return []
+        self._wealth_at_alarm = max(self._engine.wealth(), self.false_alarm_every + 1)
+        drift = explain(finding, self._rows - 1, self._layout, self._codebook)
+        if self._stamps:
+            rows = drift.index, drift.index + 1 - finding.n_after
+            time, onset_time = (self._codebook.time_of(self._stamps.until(row)) for row in rows)
+            drift = dataclasses.replace(drift, time=time, onset_time=onset_time)
+        self._record(drift)
+        places = self._layout.columns
+        return [places[column.name] for column in drift.columns if column.name in places]
 
     def _save(self) -> dict[str, Any]:
         if self._takes_values is False:
             self._follow_layout()  # An interrupt may have come between the two.
         state = self._engine and tables.to_plain(self._engine.state)
-        return super()._save() | {"wealth_at_alarm": self._wealth_at_alarm, "engine": state}
+        index = self._stamps and (self._stamps.first, self._stamps.clocks.astype("<f8").tobytes())
+        return super()._save() | {
+            "wealth_at_alarm": self._wealth_at_alarm,
+            "engine": state,
+            "index": index,
+        }
 
     def _load(self, state: dict[str, Any]) -> None:
         super()._load(state)
         self._wealth_at_alarm = state["wealth_at_alarm"]
+        if index := state["index"]:
+            self._stamps = Stamps(index[0], np.frombuffer(index[1], "<f8"))
         if self._takes_values is None:
             return
         self._begin(self._takes_values)

@@ -1,10 +1,15 @@
 """What an alarm says."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field, fields
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from datetime import datetime
 from typing import Any, Literal, Self
 
+from .rows import clocks
+from .wording import shares_text
+
 Kind = Literal["concept", "features", "value", "errors"]
+ChangeKind = Literal["missing", "stuck", "new categories", "scale", "shift", "spread", "shape"]
 
 _OPENINGS = {
     "concept": "Concept drift",
@@ -13,6 +18,7 @@ _OPENINGS = {
     "errors": "Error-rate drift",
 }
 EVERYWHERE = "everywhere"
+_LISTED = 4  # Columns in a sentence.
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,49 @@ class Region:
             return "inside"
         return max(self.after, key=lambda outcome: self.after[outcome] - self.before[outcome])
 
+    def label_text(self) -> str:
+        change = f"{outcome_text(self.risen)} {self._went()}"
+        return change if self.where == EVERYWHERE else f"where {self.where}, {change}"
+
+    def share_text(self) -> str:
+        return f"the share of rows where {self.where} {self._went()}"
+
+    def _went(self) -> str:
+        before, after = (
+            self.before[self.risen] * self.n_before,
+            self.after[self.risen] * self.n_after,
+        )
+        return shares_text(before, self.n_before, after, self.n_after)
+
+
+@dataclass(frozen=True)
+class ColumnChange:
+    """How one column differs between two sets of rows. `str(change)` says it in words.
+
+    Attributes
+    ----------
+    name
+        The column's name. That of a single value is `"value"`.
+    kind
+        `"missing"`, `"stuck"`, `"new categories"`, `"scale"`, `"shift"`, `"spread"` or `"shape"`.
+    divergence
+        The Kullback-Leibler divergence of `after` from `before`, in nats.
+    before, after
+        The share of rows in each bin, by the bin's label.
+    text
+        What `str` gives.
+    """
+
+    name: Hashable
+    kind: ChangeKind
+    divergence: float
+    before: dict[str, float] = field(hash=False)
+    after: dict[str, float] = field(hash=False)
+    text: str = ""
+
+    def __str__(self) -> str:
+        return self.text or f"{feature_text(self.name)}: {self.kind}"
+
 
 @dataclass(frozen=True)
 class Drift:
@@ -63,13 +112,18 @@ class Drift:
     regions
         Where the change is clearest, clearest first.
     balance_only
-        Whether the classes only became more or less common. Then no feature is blamed.
+        Whether the classes only became more or less common, alike everywhere. Then no feature is
+        blamed.
+    columns
+        Each column that differs across the onset, largest first.
+    time, onset_time
+        Those of the alarm's row and of the onset, where rows have a datetime.
 
     Examples
     --------
-    >>> region = Region("amount > 212", {"fraud": 0.02}, {"fraud": 0.31}, 900, 40)
+    >>> region = Region("amount > 212", {"fraud": 0.02}, {"fraud": 0.3}, 900, 40)
     >>> print(Drift(140, "concept", regions=(region,)))
-    Concept drift at row 140: where amount > 212, P(fraud) went from 0.02 to 0.31.
+    Concept drift at row 140: where amount > 212, P(fraud) went from 0.02 to 0.30 (12 of 40 rows).
     """
 
     index: int
@@ -79,38 +133,92 @@ class Drift:
     features: dict[Hashable, float] = field(default_factory=dict, hash=False)
     regions: tuple[Region, ...] = ()
     balance_only: bool = False
+    columns: tuple[ColumnChange, ...] = ()
+    time: datetime | None = None
+    onset_time: datetime | None = None
 
     def __str__(self) -> str:
-        sentence = f"{_OPENINGS[self.kind]} at row {self.index:,}"
+        sentence = f"{_OPENINGS[self.kind]} at row {self.index:,}{_when(self.time)}"
         if self.onset is not None:
-            sentence += f", since about row {self.onset:,}"
-        if self.regions:
-            sentence += f": {self._change_in(self.regions[0])}"
-        return sentence + "."
+            sentence += f", since about row {self.onset:,}{_when(self.onset_time)}"
+        clauses = self._of_concept() if self.kind == "concept" else self._of_features()
+        if self.onset is not None and not (self.regions or self.columns):
+            clauses.append("too few earlier rows are kept to describe the change")
+        return f"{sentence}: {'; '.join(clauses)}." if clauses else f"{sentence}."
 
-    def _change_in(self, region: Region) -> str:
-        risen = region.risen
-        went = f"went from {_share(region.before[risen])} to {_share(region.after[risen])}"
-        if self.kind != "concept":
-            return f"the share of rows where {region.where} {went}"
-        change = f"{outcome_text(risen)} {went}"
-        if region.where != EVERYWHERE:
-            return f"where {region.where}, {change}"
-        return f"only the class balance moved, {change}" if self.balance_only else change
+    def _of_concept(self) -> list[str]:
+        clauses = self._suspect()
+        if self.regions:
+            text = self.regions[0].label_text()
+            if self.balance_only:
+                text = f"only the class balance moved, {text}"
+            elif self.regions[0].where == EVERYWHERE:
+                text = f"the place is not yet known, but over all rows {text}"
+            clauses.append(text)
+        inputs = _listed(self.columns)
+        return clauses + [f"among the inputs, {text}" for text in inputs[:1]] + inputs[1:]
+
+    def _of_features(self) -> list[str]:
+        lead = list(self.features)[:1]
+        columns = sorted(self.columns, key=lambda column: [column.name] != lead)
+        if columns and lead in ([], [columns[0].name]):
+            clauses = _listed(columns)
+        else:
+            shares = [region.share_text() for region in self.regions[:1]]
+            clauses = self._suspect() + shares + _listed(columns)
+        listed = {column.name for column in columns}
+        others = [feature_text(name) for name in self.features if name not in listed]
+        if len(others) > 2 and self.regions:
+            clauses.append("many columns moved together, most of them a little")
+        elif len(others) == 2 and self.regions:
+            clauses.append(f"{others[0]} and {others[1]} go together in a new way")
+        return clauses
+
+    def _suspect(self) -> list[str]:
+        """The first of `features`, unless the first region opens with it anyway."""
+        opening = self.regions[0].where.split(" and ")[0] if self.regions else ""
+        names = map(feature_text, list(self.features)[:1])
+        return [
+            f"{name} is the likeliest cause" for name in names if f" {name} " not in f" {opening} "
+        ]
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data for `json.dumps`. Feature names and labels become strings."""
-        plain: dict[str, Any] = _with_string_keys(self._fields())
+        """Plain data for `json.dumps`. Names and labels become strings, and times ISO text."""
+        plain: dict[str, Any] = as_json(self)
         return plain
 
     def _fields(self) -> dict[str, Any]:
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return values | {"regions": [dict(vars(region)) for region in self.regions]}
+        values |= {name: [dict(vars(each)) for each in values[name]] for name in _PARTS}
+        return values | {name: values[name] and _stored_time(values[name]) for name in _TIMES}
 
     @classmethod
     def _from_fields(cls, values: dict[str, Any]) -> Self:
-        regions: dict[str, Any] = {"regions": tuple(Region(**each) for each in values["regions"])}
-        return cls(**values | regions)
+        """Formats before 4 have no columns or times."""
+        parts: dict[str, Any] = {
+            name: tuple(kind(**each) for each in values.get(name, ()))
+            for name, kind in _PARTS.items()
+        }
+        parts |= {name: clocks.as_datetime(*values[name]) for name in _TIMES if values.get(name)}
+        return cls(**values | parts)
+
+
+_PARTS: dict[str, Any] = {"regions": Region, "columns": ColumnChange}
+_TIMES = "time", "onset_time"
+
+
+def _stored_time(time: datetime) -> tuple[float, clocks.Zone, bool]:
+    return clocks.microseconds(time), clocks.zone_of(time), bool(time.fold)
+
+
+def _when(time: datetime | None) -> str:
+    return f" ({time.isoformat(' ', 'seconds' if time.second else 'minutes')})" if time else ""
+
+
+def _listed(columns: Sequence[ColumnChange]) -> list[str]:
+    more = len(columns) - _LISTED
+    rest = [f"{more:,} more column{'s differ' if more > 1 else ' differs'}"] if more > 0 else []
+    return [str(column) for column in columns[:_LISTED]] + rest
 
 
 def feature_text(name: Hashable) -> str:
@@ -121,11 +229,13 @@ def outcome_text(outcome: Hashable) -> str:
     return f"P({outcome})" if isinstance(outcome, str) else f"P(y = {outcome})"
 
 
-def _share(value: float) -> str:
-    return f"{value:.1g}" if 0 < value < 0.01 else f"{value:.2f}"
-
-
-def _with_string_keys(data: Any) -> Any:
+def as_json(data: Any) -> Any:
+    if isinstance(data, ColumnChange):
+        data = replace(data, name=str(data.name))
+    if is_dataclass(data):
+        data = {each.name: getattr(data, each.name) for each in fields(data)}
     if isinstance(data, dict):
-        return {str(key): _with_string_keys(value) for key, value in data.items()}
-    return [_with_string_keys(each) for each in data] if isinstance(data, list) else data
+        return {str(key): as_json(value) for key, value in data.items()}
+    if isinstance(data, datetime):
+        return data.isoformat()
+    return [as_json(each) for each in data] if isinstance(data, tuple) else data

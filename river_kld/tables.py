@@ -118,6 +118,7 @@ CHANNEL = _record(
     runs=RUNS,
     forecast=FORECAST,
     score="f8",  # Of the latest row.
+    expected="f8",  # The median that the latest value was forecast to have.
     fill="f8",  # What a missing value stands for.
     bins_repeats="?",
     pair=("i8", 2),  # The columns of a pair's channel.

@@ -82,6 +82,13 @@ def dated(changed):
     return [(x | {"day": str(day)},) for (x,), day in zip(unlabelled(changed), days)]
 
 
+def zoned(changed):
+    start = datetime.datetime(2024, 3, 1, tzinfo=datetime.timezone(datetime.timedelta(hours=2)))
+    times = (start + datetime.timedelta(seconds=row) for row in range(LATER))
+    early = np.arange(LATER) < 600  # So that it is stored with an alarm.
+    return [(x | {"time": time},) for (x,), time in zip(unlabelled(changed | early), times)]
+
+
 def classes(changed):
     X, y = reversal(LATER, LATER, n_features=2)
     return list(zip(dicts(X), np.where(y ^ changed, "yes", "no").tolist()))
@@ -96,9 +103,11 @@ def quantities(changed):
 # Each is stored by a default KLD after SETTLED rows, and takes a flag for each changed row.
 STEADY = {
     each.__name__: each
-    for each in (numbers, slow_numbers, errors, unlabelled, dated, classes, quantities, embedding)
+    for each in (numbers, slow_numbers, errors, unlabelled, dated, classes, quantities)
 }
-STORED = [(name, v) for name in STEADY for v in VERSIONS if name != "embedding" or v >= 3]
+STEADY |= {"embedding": embedding, "zoned": zoned}
+FIRST_VERSIONS = {"embedding": 3, "zoned": 4}
+STORED = [(name, v) for name in STEADY for v in VERSIONS if v >= FIRST_VERSIONS.get(name, 1)]
 
 
 def stored(name, version):
@@ -202,7 +211,7 @@ def test_a_stored_detector_keeps_the_names_of_categories(version):
     rows = [(x | {"shop": "a"},) for (x,) in unlabelled(np.zeros(LATER, bool))[SETTLED:][:100]]
     detector = stored("unlabelled", version)
     assert sorted(state(detector)["state"]["codebook"]["categories"]["shop"]) == ["a", "b", "c"]
-    assert "shop = 'a'" in str(feed(detector, rows)[-1][0])
+    assert "shop is stuck at 'a'" in str(feed(detector, rows)[-1][0])
 
 
 @pytest.mark.parametrize("name", ["kld_value", "kld_rows", "monitor", *STEADY])
@@ -248,6 +257,15 @@ def test_format_2_keeps_every_stored_value(name):
     assert is_within(old["state"], state(stored(name, 2))["state"])
 
 
+def test_a_stored_alarm_keeps_its_columns_and_times():
+    drift = stored("zoned", 4).last_drift
+    assert [(column.name, column.kind) for column in drift.columns] == [("b", "shift")]
+    assert (
+        drift.onset_time.isoformat()
+        == zoned(np.zeros(LATER, bool))[drift.onset][0]["time"].isoformat()
+    )
+
+
 def leaves(dtype, prefix=""):
     for name in dtype.names:
         nested = dtype[name].names
@@ -255,7 +273,7 @@ def leaves(dtype, prefix=""):
 
 
 def test_every_field_is_stored_unless_it_is_one_rows_working():
-    working = {"score", "value", "bin", "shares", "lean", "confidence", "leaf", "usual"}
+    working = {"expected", "score", "value", "bin", "shares", "lean", "confidence", "leaf", "usual"}
     kinds = {"columns": tables.CHANNEL, "inputs": tables.INPUT, "terms": tables.TERM}
     kinds |= {"nodes": tables.NODE, "accounts": tables.ACCOUNT, "model": tables.MODEL}
     layout = stored_tables._TABLES["features"] | stored_tables._TABLES["concept"]

@@ -114,6 +114,11 @@ def test_tempering_follows_the_long_run_variance_of_a_markov_chain(stay):
     assert ((measured["significance"] > 4) == (stay > 0.5)).all()
 
 
+def test_weights_that_never_vary_do_not_cluster():
+    weights = np.tile(np.linspace(0.01, 3, 32, dtype=np.float32), (1, 2, 1))
+    assert tempering.clustering(weights, np.zeros((1, 8192), int))["significance"] == 0
+
+
 def test_a_runs_limit_is_twice_its_record_and_at_least_eight():
     values, table = rng(0).normal(size=(1, 5000)), np.zeros(1, RUNS)
     values[0, 1000:1011], values[0, 2000:2007] = MISSING, 0.25

@@ -88,7 +88,9 @@ def test_every_kind_of_clock_gives_the_same_state():
     for table in (events, zoned, text):
         one_by_one(detector := KLD(), table.to_dict("records"))
         states.append(state(detector))
-    assert all(each == states[0] for each in states)
+    assert all(each["state"]["engine"] == states[0]["state"]["engine"] for each in states)
+    assert states[0] == states[2] == states[4] == states[6]
+    assert states[1] == states[3] == states[5]  # These remember their zone too.
     assert detector._engine.state.features.columns["forecast"]["slots"][0]
 
 

@@ -11,8 +11,10 @@ from ..arrays import Array
 from ..tables import ABSENT, BETS, OTHER, OUTCOMES, REPEAT, STILL_ABSENT
 
 LEVELS = ndtr(np.linspace(-3, 3, 25))  # The quantiles at which a number is cut.
+MEDIAN = 1 + len(LEVELS) // 2  # Its place among the edges, after the far one.
 _BINS = STILL_ABSENT
 _FAR = len(LEVELS) + 2  # The bin above the far edge. Bin 0 is below the other.
+WILD = 0, _FAR
 _HEAVIEST = 60.0  # So that no single row raises an alarm.
 _LONG_GAP = 24  # Rows. The end of a shorter one is no change.
 
@@ -22,7 +24,7 @@ _MOVES = np.array(
     + [(0, spread**side, 1.5) for spread in (1.17, 1.45, 2.1, 4) for side in (1, -1)]
 )
 _PUSHES = np.geomspace(0.08, 1.6, BETS)  # Along a direction, in standard deviations.
-_WILD = 12  # The weight of a far value, in a bet that costs next to nothing until they come.
+_WILD_WEIGHT = 12  # In a bet that costs next to nothing until they come.
 _SINGLED_OUT = 13  # Categories.
 _IS = np.eye(OUTCOMES, dtype=bool)  # `_IS[outcome]` is the set of that outcome alone.
 
@@ -84,7 +86,7 @@ def for_numbers(counts: Array) -> Bets:
     fifths[:, :_BINS] = 2.5 * (bounds[:, 1:] + bounds[:, :-1])
     sets = [(fifths == 1, 0.25), (fifths == 2, 0.25), (fifths == 3, 0.25), (far, 0.1)]
     sets += [(_IS[REPEAT], 0.04), (_IS[REPEAT], 0.4), (_IS[OTHER], 0.1), *_common_sets(shares)]
-    wild = np.broadcast_to(np.where(far, _WILD, 1)[:, None], (*shares.shape, 1))
+    wild = np.broadcast_to(np.where(far, _WILD_WEIGHT, 1)[:, None], (*shares.shape, 1))
     weights = np.concatenate([moves, wild, _takeovers(shares, sets)], axis=2)
     return _bets(weights, counts, np.append(_MOVES[:, 2], [0.5] * (1 + len(sets))), scores)
 

@@ -23,7 +23,8 @@ _CLUSTERING = np.dtype(
     [
         ("significance", "f8"),  # The most that blocks resemble the next, in standard errors.
         ("ratios", *_BY_SIZE),  # The blocks' variance over that of independent rows, at the least.
-        *((name, "f4", BETS) for name in ("means", "variances")),
+        # A float32 would leave a constant weight with a constant residual, which is clustering.
+        *((name, "f8", BETS) for name in ("means", "variances")),
         *((name, *_BY_SIZE) for name in ("block", "last", "squares", "products", "spreads")),
     ]
 )
@@ -46,16 +47,15 @@ def _measure(weights: Array, found: Array, out: Array) -> None:
 
 @inlined
 def _moments(table: Array, found: Array, out: Record) -> None:
-    share = np.float32(1 / max(len(found), 1))
     for row in range(len(found)):
         weights = table[found[row]]
         for bet in range(BETS):
-            excess = weights[bet] - np.float32(1)  # Which is small, and so sums well as a float32.
-            out.means[bet] += share * excess
-            out.variances[bet] += share * excess * excess
+            weight = np.float64(weights[bet])
+            out.means[bet] += weight
+            out.variances[bet] += weight * weight
     for bet in range(BETS):
-        out.variances[bet] -= out.means[bet] * out.means[bet]
-        out.means[bet] += 1
+        out.means[bet] = out.means[bet] / len(found) if len(found) else 1
+        out.variances[bet] = out.variances[bet] / max(len(found), 1) - out.means[bet] ** 2
 
 
 @inlined
@@ -64,7 +64,7 @@ def _block_moments(table: Array, found: Array, out: Record) -> None:
     for end in range(2, len(found) + 1, 2):
         first, second = table[found[end - 2]], table[found[end - 1]]
         for bet in range(BETS):
-            out.block[0, bet] = first[bet] + second[bet] - out.means[bet] - out.means[bet]
+            out.block[0, bet] = first[bet] + second[bet] - np.float32(2 * out.means[bet])
         level = 0
         while level < len(_SIZES) and not end & (_SIZES[level] - 1):
             for bet in range(BETS):

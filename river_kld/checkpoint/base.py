@@ -8,10 +8,10 @@ from typing import Any, Self
 
 from river import base
 
-from . import format_1, format_2
+from . import format_1, format_2, format_3
 
-FORMAT = 3
-_MIGRATIONS = format_1.migrate, format_2.migrate  # Each to the next format.
+FORMAT = 4
+_MIGRATIONS = format_1.migrate, format_2.migrate, format_3.migrate  # Each to the next format.
 
 
 class Checkpointed(base.Base, ABC):

@@ -4,15 +4,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..compiled import inlined
+from ..forecast.bins import bin_of
 from ..rows.codebook import FIRST_CATEGORY, LARGEST, MISSING
 from ..tables import (
-    ABSENT,
-    CATEGORIES,
     GAP,
     LAGS,
-    NUMBERS,
-    OTHER,
-    OUTCOMES,
     OUTSIDE,
     REPEAT,
     SEEN_BYTES,
@@ -49,19 +45,6 @@ def residual(forecast: Record, value: float, now: int, clock: float) -> float:
     for span in range(len(_RATES)):
         past[LAGS + span] += _RATES[span] * (remembered - past[LAGS + span])
     return left if abs(left) > forecast.grain else 0.0
-
-
-@inlined
-def bin_of(bins: Record, value: float) -> int:
-    if value == MISSING:
-        return ABSENT
-    edges, below = bins.edges, 0
-    for halving in range(1, 6):  # The last edge is infinite.
-        step = OUTCOMES >> halving
-        below += step * (edges[below + step - 1] < value)
-    if bins.kind == CATEGORIES:
-        return below if edges[below] == value else OTHER
-    return below if (value <= LARGEST) == (bins.kind == NUMBERS) else OTHER
 
 
 @inlined

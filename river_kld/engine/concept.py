@@ -32,8 +32,10 @@ _WHOLE_SHARE, _REGION_TRUST = 0.7, 0.3
 _WHOLE_ALLOWANCE = -1.0
 
 
-def is_numeric(labels: Array) -> bool:
+def is_numeric(labels: Array, target: str) -> bool:
     """Whether labels are quantities. Text, and up to 50 distinct whole numbers, are classes."""
+    if target != "auto":
+        return target == "numeric"
     distinct = np.unique(labels)
     is_many = len(distinct) > _MOST_WHOLE_CLASSES
     return bool(distinct[-1] <= LARGEST and (is_many or (distinct % 1).any()))
@@ -50,7 +52,7 @@ def refit(watch: Record, old: Concept, target: str, season: Season) -> Concept:
         return old
 
     concept = window.since(int(channel["onsets"][0, -1]))
-    numeric = target == "numeric" or (target == "auto" and is_numeric(window.rows[:, LABEL]))
+    numeric = is_numeric(window.rows[:, LABEL], target)
     new = _best_model(old, concept, numeric)
     raw(new.model["target"])[:], new.model["local"] = raw(channel), channel["lessons"]
     for name in ("local", "memory", "has_memory") if len(old.model) else ():

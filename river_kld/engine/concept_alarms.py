@@ -8,7 +8,8 @@ from scipy.special import ndtri
 from ..arrays import Array
 from ..tables import DERIVED_INPUTS, LABEL, MOST_CORNERED, Record
 from . import fitting, schedule
-from .findings import Expectation, Finding, best_stretch, broken_runs, divergence, swings_of
+from .expectations import summary
+from .findings import Finding, best_stretch, broken_runs, divergence, swings_of
 from .history import Window
 from .loop import Concept
 from .model import Predictions, predict
@@ -42,10 +43,7 @@ def end_concept(watch: Record, old: Concept) -> tuple[Finding, Concept]:
 
     width = len(window.features)
     evidence = math.log(accounts["wealth"].max() / accounts["stakes"][0].sum() + 1)
-    classes = model["classes"][: model["n_classes"]].copy() if model["n_classes"] else None
-    expectation = Expectation(
-        out.outcomes, out.shares, classes, _reliance(concept, width), evidence
-    )
+    expectation = summary(concept, out, width, evidence)
     age = window.end - int(model["target"]["onsets"][-1])
     nats = divergence(out.outcomes, n_after, out.cells)
     blame = _winnings(concept, width)
@@ -77,7 +75,7 @@ def _replayed(watch: Record, concept: Concept, n_rows: int) -> tuple[Window, Pre
 
 
 def _winnings(concept: Concept, width: int) -> Array:
-    """Each region's share of the wealth goes to the columns that define it."""
+    """By column, the share of the wealth that is in regions which it helps to define."""
     inputs, totals = concept.inputs[DERIVED_INPUTS:], concept.accounts["total"]
     won = np.append(totals / (totals.sum() or 1), 0)
     owners = np.zeros(len(won), np.intp)  # Shifted by one, so that 0 is none.
@@ -85,19 +83,9 @@ def _winnings(concept: Concept, width: int) -> Array:
     blame = np.bincount(owners, won, 1 + width)[1:]
     if len(inputs) <= MOST_CORNERED:
         corners = won[concept.model["corners"][0]]
-        by_feature = (corners.sum(axis=0) + corners.sum(axis=1)).reshape(-1, 2).mean(axis=1)
+        by_feature = (corners.sum(axis=0) + corners.sum(axis=1)).reshape(-1, 2).sum(axis=1)
         blame[inputs["column"]] += by_feature[: len(inputs)]
     return blame
-
-
-def _reliance(concept: Concept, width: int) -> Array:
-    n_classes, columns = concept.model["n_classes"][0], concept.inputs["column"]
-    effects = concept.terms["effects"][:, : n_classes or 2]
-    linear = np.bincount(columns[concept.terms["input"]], np.ptp(effects, axis=1), width)
-    splits = concept.nodes["input"][concept.nodes["input"] >= DERIVED_INPUTS]
-    by_tree = np.bincount(columns[splits], 1 / (1 + np.arange(len(splits))), width)
-    reliance: Array = linear / (linear.sum() or 1) + by_tree
-    return reliance / (reliance.sum() or 1)
 
 
 def recent_divergence(watch: Record, concept: Concept, n_rows: int) -> float:

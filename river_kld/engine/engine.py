@@ -12,8 +12,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..forecast.series import Season
-from ..rows.codebook import MISSING
-from ..tables import EXTRAS, HEAD, POSITION
+from ..rows.codebook import MISSING, is_number
+from ..tables import EXTRAS, HEAD, NUMBERS, POSITION
 from . import concept, concept_alarms, feature_alarms, features, schedule
 from .findings import Finding
 from .history import ROWS_OF_BITS, Window, capacity_for, widened
@@ -21,7 +21,7 @@ from .loop import OUTAGE_ROWS, Concept, Features, State
 from .stepping import Pinned, run_at
 
 Watch = Literal["features", "concept"]
-Report = Callable[[Finding], None]
+Report = Callable[[Finding], list[int]]  # Returns the columns that it has named as changed.
 
 _WATCHES: tuple[Watch, Watch] = "features", "concept"
 _ROWS_FOR_NEW_COLUMNS = 1024  # Until the label's model takes them up.
@@ -113,7 +113,7 @@ class Engine:
         rows = np.ascontiguousarray(buffered if is_values else buffered[:, :POSITION])
         self.state.head["rows"] = 0
         while self.add_many(rows[self.rows :]):
-            self.attend(lambda _: None)
+            self.attend(lambda _: [])
         self.state.head["rows"] = n_rows
         for history in (self.state.features.history, self.state.concept.history):
             if len(buffered) and not is_values:
@@ -128,9 +128,12 @@ class Engine:
             rest := features.without_new_counters(watch, self.state.features)
         ):
             self._refit("features", self.state._replace(features=rest))
+        watch = self.state.head["features"][0]
         if changed := [name for name in _WATCHES if self.state.head[name]["has_changed"][0]]:
             finding, state = self.end_concept(changed[0])
-            report(finding)
+            named = report(finding)
+            if changed[0] == "features":  # Or they would be reported again.
+                feature_alarms.restart(state.features.columns, named, finding, int(watch["rows"]))
             self._refit(changed[0], state)
         for name in _WATCHES:
             watch = self.state.head[name][0]
@@ -192,6 +195,27 @@ class Engine:
             watch["rows"], watch["oldest"], watch["dated_rows"] = len(rows), 0, 0
             tables = Features.blank(Window(rows, 0).as_ring(len(history)))
             self._refit("features", State(head, tables, state.concept))
+
+    def expected(self) -> list[float]:
+        """By column, or NaN for what is no number. It is empty unless the latest row was bet on."""
+        head, columns = self.state.head[0], self.state.features.columns
+        took_it = head["features"]["is_on"] and (head["shares_rows"] or head["unlabelled_run"])
+        if not took_it or head["features"]["rows"] <= schedule.FIRST_FIT:
+            return []
+        is_known = (columns["bins"]["kind"] == NUMBERS) & is_number(columns["runs"]["previous"])
+        expected: list[float] = np.where(is_known, columns["expected"], np.nan).tolist()
+        return expected
+
+    def latest(self, n_rows: int, since: int) -> Array:
+        """The last buffered rows of both watches, from the stream's row `since` on."""
+        head, state = self.state.head[0], self.state
+        windows = [Window.of(head[name], getattr(state, name).history) for name in _WATCHES]
+        if windows[0].is_values:
+            return windows[0].latest(min(n_rows, self.rows - since)).rows
+        rows = np.concatenate([window.latest(n_rows).rows for window in windows])
+        positions, firsts = np.unique(rows[:, POSITION], return_index=True)
+        latest: Array = rows[firsts[positions >= since][-n_rows:]]
+        return latest
 
     def divergence(self, n_rows: int) -> float:
         head, state, nats = self.state.head[0], self.state, [0.0]

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, first_true
+from ..bets.outcomes import WILD
 from ..forecast.bins import count_bins
-from ..tables import GAP, NUMBERS, OFF, OUTSIDE, UNSEEN, Record, joined
+from ..tables import GAP, NUMBERS, OFF, OUTSIDE, UNSEEN, Record, joined, picked
 from . import directions, fitting, pairs, schedule
 from .columns import outcomes_of, scores_of, values_of
 from .findings import Finding, best_stretch, broken_runs, divergence, swings_of
@@ -13,6 +14,8 @@ from .loop import Features
 from .reference import learn_from
 
 _BY_CHANCE = 0.02  # At most how often an alarm takes in a column that has not changed.
+_LEAST_LEAN = 0.005
+_OWN_EVIDENCE = 0.4  # With less of the evidence in the buffer, the change began before it.
 _RICH = 0.5  # Of the way to the threshold, in log wealth.
 
 
@@ -30,9 +33,8 @@ def end_concept(watch: Record, features: Features) -> tuple[Finding, Features]:
     found = _outcomes(features, own, leader, window)[0, -len(concept.rows) :]
     bet, gains = best_stretch(own["weights"][0, found], accounts[leader])
     weights = own["weights"][0, :, bet]
-    # A run that is under way began with the change.
-    odd = int(own["runs"]["lengths"][0, [GAP, OUTSIDE, UNSEEN]].max())
-    n_after = min(int(broken[leader]) or (odd if odd > 1 else len(gains)), max(len(found) - 1, 1))
+    n_after = int(broken[leader]) or _changed_rows(own[0], found, gains, window)
+    n_after = min(n_after, max(len(found) - 1, 1))
 
     swings = swings_of(weights[found], np.array([len(found) - n_after]))
     if leader < n_columns and not own["forecast"]["is_used"][0]:  # Earlier concepts count too.
@@ -47,6 +49,7 @@ def end_concept(watch: Record, features: Features) -> tuple[Finding, Features]:
     changed = nats > np.log(n_columns / _BY_CHANCE)
     nats[leader], changed[leader] = max(nats.max(), 1) * 1.01, True
     blame = (nats * changed)[:n_columns]
+    alone, is_joint = np.flatnonzero(changed[:n_columns]), leader >= n_columns
     if n_columns <= leader < first_direction:
         blame[own["pair"][0]] += nats[leader] / 2
     elif leader >= n_columns or wealth[first_direction:].sum() > watch["budget"] ** _RICH:
@@ -55,18 +58,58 @@ def end_concept(watch: Record, features: Features) -> tuple[Finding, Features]:
             # The columns that sat out have most likely moved too.
             is_number = features.columns["bins"]["kind"] == NUMBERS
             changed[:n_columns] |= is_number & ~features.columns["forecast"]["is_used"]
-            changed[first_direction:], blame = True, shifts + 1e-9
+            changed[first_direction:], blame, is_joint = True, shifts + 1e-9, True
         elif leader >= n_columns:
-            changed[first_direction:] = True
+            changed[first_direction:], is_joint = True, False
     age, size = window.end - int(own["onsets"][0, -1]), divergence(found, n_after)
-    finding = Finding(concept.rows, n_after, age, size, blame, gains, swings)
+    columns = features.columns
+    finding = Finding(concept.rows, n_after, age, size, blame, gains, swings)._replace(
+        ages=(window.end - columns["onsets"][:, -1]) * (columns["bins"]["kind"] != OFF),
+        changed=alone,
+        baselines=_baselines(columns, concept),
+        is_joint=is_joint,
+        lean=_lean(own[0], weights),
+    )
 
-    for index in np.flatnonzero(changed):
-        channel = channels[index]
-        learn_from(channel["lessons"], finding, window.end, channel["forecast"]["is_used"])
-        schedule.restart(channel, window.end - n_after, window.end)
+    restart(channels, np.flatnonzero(changed).tolist(), finding, window.end)
     columns, paired, directed = np.split(channels, [n_columns, first_direction])
     return finding, features._replace(columns=columns, pairs=paired, directions=directed)
+
+
+def _changed_rows(channel: Record, found: Array, gains: Array, window: Window) -> int:
+    """A run that is under way began with the change, and so did one of wild residuals."""
+    is_wild = channel["bins"]["kind"] == NUMBERS and channel["pair"][0] < 0 and found[-1] in WILD
+    wild = (first_true(found[::-1] != found[-1]) or 0) * is_wild
+    if (run := int(max(wild, *channel["runs"]["lengths"][[GAP, OUTSIDE, UNSEEN]]))) > 1:
+        return run
+    is_cut = channel["onsets"][-1] < window.first
+    is_older = is_cut and gains.sum() < _OWN_EVIDENCE * np.log(channel["account"]["total"] + 1)
+    return len(found) if is_older else len(gains)
+
+
+def restart(channels: Array, chosen: list[int], finding: Finding, now: int) -> None:
+    """Those of the chosen that have not just been restarted."""
+    for channel in (channels[index] for index in chosen if index < len(channels)):
+        if channel["reference_from"] < now:
+            learn_from(channel["lessons"], finding, now, channel["forecast"]["is_used"])
+            schedule.restart(channel, now - finding.n_after, now)
+
+
+def _baselines(columns: Array, window: Window) -> dict[int, Array]:
+    """What the forecast leaves of zeros, without its lags, is minus its baseline."""
+    forecasts = columns["forecast"]
+    moving = np.flatnonzero(
+        forecasts["is_used"] & ((forecasts["slots"] > 0) | (forecasts["slope"] != 0))
+    )
+    own = picked(columns, moving)
+    own["forecast"]["coefficients"] = own["forecast"]["grain"] = 0
+    left = fitting.residuals_of(own, np.zeros((len(own), len(window.rows))), window)
+    return dict(zip(moving.tolist(), -left))
+
+
+def _lean(channel: Record, weights: Array) -> float:
+    shift = (channel["counts"] * channel["scores"]) @ weights / max(channel["counts"].sum(), 1)
+    return float(shift) if abs(shift) > _LEAST_LEAN else 0.0
 
 
 def _evidence(columns: Array, window: Window, n_rows: int) -> Array:

@@ -9,6 +9,9 @@ from ..arrays import Array
 from ..forecast.series import less_levels
 from ..tables import Record
 
+_SLOW = 100  # Rows.
+_LATE = 0.9  # Of the buffer.
+
 
 class Expectation(NamedTuple):
     """What the label's model made of a finding's rows."""
@@ -29,6 +32,29 @@ class Finding(NamedTuple):
     gains: Array  # The leading bet's evidence from each changed row that it was placed on.
     swings: float
     expectation: Expectation | None = None
+    # The rest is known to the test of P(x) alone.
+    ages: Array | None = None  # Of each column's own concept, or 0 where it is not watched.
+    changed: Array | None = None  # The columns that have changed by themselves.
+    baselines: dict[int, Array] | None = None  # For each row, of columns with a cycle or trend.
+    is_joint: bool = False  # Whether the change is in how columns go together.
+    lean: float = 0.0  # The shift that the leading bet expects, in normal scores.
+
+    @property
+    def is_late(self) -> bool:
+        """Whether the rows from before the change may all have left the buffer."""
+        return self.age > len(self.rows) and self.n_after > _LATE * len(self.rows)
+
+
+def direction(finding: Finding) -> int:
+    """1 if single values have risen since the onset, -1 if they have fallen, and else 0."""
+    values, n = finding.rows[:, 0], finding.n_after
+    ordered = np.sort(values)
+    ranks = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+    excess, variance = (ranks - ranks.mean())[-n:].sum(), ranks.var() * n * (1 - n / len(values))
+    if excess**2 > 2.5**2 * variance and not finding.is_late:
+        return int(np.sign(excess))
+    # After a slow change the earlier rows that are left may have changed too, but the bet knows.
+    return int(np.sign(finding.lean)) if finding.age > len(values) and n >= _SLOW else 0
 
 
 def best_stretch(weights: Array, account: Record, gaps: Array | int = 1) -> tuple[int, Array]:
@@ -38,7 +64,11 @@ def best_stretch(weights: Array, account: Record, gaps: Array | int = 1) -> tupl
     """
     bets = np.flatnonzero(account["wealth"] >= account["wealth"].max() / 100)
     own, n = weights[:, bets].T.astype(float), len(weights)
-    lift = np.minimum(np.arange(1, n + 1) / own.cumsum(axis=1), account["lift"][bets, None])
+    # The reference may reach back beyond these rows, all of which may have changed.
+    earlier = max(account["rows"] - n, 0)
+    sums = np.maximum(account["sums"][bets] - own.sum(axis=1), 0)[:, None] * (earlier > 0)
+    lift = (earlier + np.arange(1, n + 1)) / (sums + own.cumsum(axis=1))
+    lift = np.minimum(lift, account["lift"][bets, None])
     gains = np.log(own * lift)
     if n < 2:
         return int(bets[0]), gains[0]

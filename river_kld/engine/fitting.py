@@ -19,7 +19,7 @@ from .reference import Caution, Reference, do_cluster, lift_of, rebuild
 
 _RARE_VALUE = 0.03  # Of the rows.
 _BRIEF_RUN = 125  # Rows. Longer runs of a constant are concepts.
-_RIPE_ROWS = 128  # Bins from so many rows serve for long.
+_RIPE_ROWS = 512  # Bins from so many rows serve for long.
 _OUTDATED = 0.03  # Nats a row, between the outcomes now and those that the bins were fitted on.
 _LONGEST_REFERENCE = 1 << 17  # Rows. Sums are kept as float32.
 

@@ -20,6 +20,9 @@ from .history import Window
 from .reference import BRIEF_CONCEPT, lift_of
 
 _FEWEST_ROWS = 24  # On either side. Fewer cannot show that they are independent.
+_ONE_LOOK = (
+    4  # Wealth is above a level at one row some 12 times less often than it ever gets there.
+)
 _PLAIN_MEMORY = 0.6  # A step that looked like this much would have been found at once.
 
 
@@ -36,6 +39,7 @@ def review(columns: Array, among: Array, window: Window, setting: schedule.Setti
     wanted &= (lasted == 0) | (lasted >= BRIEF_CONCEPT)  # Steps in quick succession are swings.
     lags = columns["forecast"]["coefficients"][:, :LAGS].sum(axis=1)
     wanted &= ~columns["forecast"]["is_used"] | (lags < _PLAIN_MEMORY)
+    threshold = setting.budget / _ONE_LOOK
     for group in schedule.by_concept(columns, wanted):
         own, rows = picked(columns, group), window.since(int(starts[group[0]]))
         found = _without_forecast(own, values_of(own, group, rows))
@@ -44,8 +48,8 @@ def review(columns: Array, among: Array, window: Window, setting: schedule.Setti
             for name in ("wealth", "sums", "rows", "total", "visited_at", "is_tempered"):
                 own["account"][name] = 0
             replay.settle_channels(own, outcomes, 0, np.arange(len(own)), 0, outcomes.shape[1])
-            for index in np.flatnonzero(own["account"]["total"] > setting.budget):
-                bet, length = _step(own[index], outcomes[index], setting.budget)
+            for index in np.flatnonzero(own["account"]["total"] > threshold):
+                bet, length = _step(own[index], outcomes[index], threshold)
                 onset = rows.end - length if step == 1 else rows.first + length
                 one = slice(index, index + 1)
                 if length and _is_independent(own[one], group[one], window, onset, bet):
@@ -62,7 +66,7 @@ def _without_forecast(channels: Array, values: Array) -> Array:
     return found
 
 
-def _step(channel: Record, found: Array, budget: float) -> tuple[int, int]:
+def _step(channel: Record, found: Array, threshold: float) -> tuple[int, int]:
     """The leading bet, and how many of the last outcomes differ: 0 if they may merely cluster."""
     bet, gains = best_stretch(channel["weights"][found], channel["account"])
     split = len(found) - len(gains)
@@ -72,7 +76,7 @@ def _step(channel: Record, found: Array, budget: float) -> tuple[int, int]:
     weights = channel["weights"][None]
     powers = [powers_and_drifts(weights, p, clustering(weights, p))[0][0, bet] for p in parts]
     nats = math.log(channel["account"]["total"]) + (min(powers) - 1) * gains.sum()
-    return bet, len(gains) * (nats > math.log(budget))
+    return bet, len(gains) * (nats > math.log(threshold))
 
 
 def _is_independent(own: Array, column: Array, window: Window, onset: int, bet: int) -> bool:

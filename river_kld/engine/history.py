@@ -9,7 +9,7 @@ from ..rows.codebook import MISSING
 from ..tables import CLOCK, EXTRAS, Record
 
 MOST_ROWS = 8192
-ROWS_OF_BITS = 896  # Forests hold hundreds of detectors, and bits have no cycle to find.
+ROWS_OF_BITS = 848  # Forests hold hundreds of detectors, and bits have no cycle to find.
 _FEWEST_ROWS = 512
 _MOST_VALUES = 1 << 20
 _CACHED_ROWS = 1024  # Turning rows into columns is several times faster within the cache.

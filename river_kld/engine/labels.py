@@ -17,10 +17,10 @@ from ..bets.classes import (
     TAKEN,
 )
 from ..compiled import inlined
+from ..forecast.bins import bin_of
 from ..forecast.linear import scaled, term_value
 from ..rows.codebook import LARGEST
 from ..tables import BETS, CONFIDENCE, DERIVED_INPUTS, LEAN, MOST_CLASSES, SURPRISE_RATES, Record
-from .channels import bin_of
 
 # A model may be overconfident, so one bet only asks whether it is right: this much less often.
 _STILL_RIGHT, _MOST_CONFIDENT = 0.1, 0.75

@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import tables
 from ..arrays import Array
+from ..bets.outcomes import MEDIAN
 from ..compiled import inlined, pasted
 from ..rows.codebook import MISSING
 from ..tables import CLOCK, LATEST, OFF, POSITION, Record
@@ -120,7 +121,9 @@ def _watch_features(watch: Record, features: Features, row: Array, clock: float)
         is_repeat = value == channel.runs.previous
         if extend_runs(channel.runs, value, is_repeat, is_unseen(features.seen, index, value)):
             total += 2 * watch.budget
-        outcome = outcome_of(channel, residual(channel.forecast, value, now, clock), is_repeat)
+        left = residual(channel.forecast, value, now, clock)
+        channel.expected = value - left + channel.bins.edges[MEDIAN]
+        outcome = outcome_of(channel, left, is_repeat)
         channel.score = channel.scores[outcome]
         settle(channel.account, channel.weights[outcome], now)
         total += channel.account.total

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..bets import regions
 from ..forecast import linear, tree
-from ..forecast.bins import Sorted, count_bins, fit_bins
+from ..forecast.bins import Sorted, count_bins, find_bins, fit_bins
 from ..forecast.counters import are_counters
 from ..tables import (
     ABSENT,
@@ -145,9 +145,7 @@ def _fit_inputs(inputs: Array, values: Array) -> Array:
     low, high = ordered.quantiles(np.array([0.005, 0.995])).T
     reach = np.where(high > low, (high - low) / 2, np.maximum(np.abs(low), 1))
     inputs["low"], inputs["high"] = low - reach, high + reach
-    bins = np.empty(values.shape, np.uint8)
-    replay.input_bins(inputs, np.ascontiguousarray(values), bins)
-    return bins
+    return find_bins(inputs["bins"], values)
 
 
 def _class_tree(

@@ -4,7 +4,7 @@ from ..arrays import Array
 from ..compiled import compiled
 from ..tables import BETS, LABEL, LATEST, Record
 from .accounts import count, settle
-from .channels import bin_of, outcome_of, pair_value, residual, seen_bit
+from .channels import outcome_of, pair_value, residual, seen_bit
 from .labels import class_of, left_of, locate, predict, weigh_class
 from .motion import centre, project
 
@@ -65,14 +65,6 @@ def settle_channels(
         channel = channels[index]
         for row in range(start, end):
             settle(channel.account, channel.weights[found[index, row]], first + row + 1)
-
-
-@compiled
-def input_bins(inputs: Array, values: Array, out: Array) -> None:
-    """`values` and `out` are (input, row)."""
-    for index in range(len(inputs)):
-        for row in range(values.shape[1]):
-            out[index, row] = bin_of(inputs[index].bins, values[index, row])
 
 
 @compiled

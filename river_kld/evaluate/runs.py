@@ -9,7 +9,6 @@ from typing import Any
 
 from river import base
 
-from ..datasets import Change
 from ..hosting import drift_of, last_step, takes_rows, wants_hits
 from ..report import Drift
 
@@ -78,26 +77,3 @@ class Run:
                 if self._by_feature[name].drift_detected:
                     self.alarms.append(Drift(self.rows, "features", features={name: 1.0}))
                     return self._by_feature.clear()
-
-
-@dataclass(frozen=True)
-class Trace:
-    """A detector's `statistic` and `threshold` after each row, its alarms, and the true changes."""
-
-    statistic: list[float] = field(repr=False)
-    threshold: list[float] = field(repr=False)
-    drifts: list[Drift]
-    changes: list[Change]
-
-
-def trace(detector: Any, stream: Iterable[Any], model: Any = None) -> Trace:
-    """Run a clone of one of this package's detectors over `(x, y)` pairs, for `plot.statistic`.
-
-    EDDM and ACDDM need a `model`, unless `x` is already the error.
-    """
-    if not hasattr(detector, "statistic"):
-        raise TypeError(f"{type(detector).__name__} has no `statistic` to trace; use compare")
-    run = Run(detector, model)
-    levels = [(run.detector.statistic, run.detector.threshold) for _ in run.over(stream)]
-    statistic, threshold = ([pair[side] for pair in levels] for side in (0, 1))
-    return Trace(statistic, threshold, run.alarms, list(getattr(stream, "changes", [])))

@@ -1,153 +1,137 @@
 """Builds the `Drift` for each kind of watch, in the stream's own names, units and labels."""
 
-import functools
-import itertools
 from collections.abc import Hashable
-from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from ..engine.findings import Expectation, Finding
-from ..report import Drift, Kind, Region, feature_text
-from ..rows.codebook import Codebook
+from ..engine.findings import Finding
+from ..forecast.counters import are_counters
+from ..report import ColumnChange, Drift, Kind, Region
+from ..rows.codebook import LARGEST, Codebook
 from ..rows.layout import Layout
-from ..tables import LABEL, POSITION
-from . import blame
-from .conditions import Condition, number_text, on_feature, round_cuts
-from .regions import Found, Search, as_region, tally_of, tally_of_rows
+from ..rows.tables import VALUE
+from ..tables import CLOCK, EXTRAS, POSITION
+from .blame import ranked
+from .columns import Column, compare, largest_first
+from .concepts import Change, concept_change
+from .regions import Search, as_region, tally_of_rows
 
 _ROWS_BEFORE = 1000
-_LEAST_SHARE = 0.01
-_SEARCHED_FEATURES = 5
 _INSIDE_OUTSIDE: list[Hashable] = ["inside", "outside"]
 
 
-class _Change(NamedTuple):
-    """Buffered rows, which are changed from `onset` on, and the means to name what they hold."""
-
-    rows: Array
-    onset: int
-    layout: Layout
-    codebook: Codebook
-
-    @property
-    def periods(self) -> list[Array]:
-        return np.split(self.rows, [self.onset])
-
-    def conditions(self, columns: list[int]) -> list[Condition]:
-        conditions = []
-        for column in dict.fromkeys(columns):
-            name = self.layout.name_of(column)
-            category_of = functools.partial(self.codebook.category_of, name)
-            conditions += on_feature(feature_text(name), self.rows, column, self.onset, category_of)
-        return conditions
-
-
 def explain(finding: Finding, index: int, layout: Layout, codebook: Codebook) -> Drift:
-    n_after, divergence = finding.n_after, finding.divergence
-    rows = finding.rows[-n_after - _ROWS_BEFORE :]
-    change = _Change(rows, len(rows) - n_after, layout, codebook)
-    if rows.shape[1] == 1:
-        regions = _share_regions(change, on_feature("value", rows, 0, change.onset, str))
-        return Drift(index, "value", index - n_after + 1, divergence, {}, regions[:1])
-    kind: Kind
-    if finding.expectation:
-        kind, (shares, regions) = "concept", _concept_change(finding, finding.expectation, change)
-    else:
-        kind, shares = "features", finding.blame
-        regions = _share_regions(change, change.conditions(_ranked(shares)[:3]))
-    features = {} if shares is None else _by_name(shares, layout)
-    onset = int(rows[change.onset, POSITION])
-    return Drift(index, kind, onset, divergence, features, regions, balance_only=shares is None)
+    n_after, is_values = finding.n_after, finding.rows.shape[1] == 1
+    rows = _rephased(finding, finding.rows[-n_after - _ROWS_BEFORE :])
+    name_of = (lambda _: VALUE) if is_values else layout.name_of
+    change = Change(rows, len(rows) - n_after, name_of, codebook)
+    kind: Kind = "value" if is_values else "concept" if finding.expectation else "features"
+    # With no rows from before the change, all that can be told is who raised the alarm.
+    shares: Array | None = finding.blame
+    regions: tuple[Region, ...] = ()
+    columns = {} if finding.is_late else _columns(finding, change)
+    if finding.expectation and not finding.is_late:
+        shares, regions = concept_change(change, finding.expectation, finding.blame)
+    elif not finding.is_late:
+        shares = _with_columns(finding, columns)
+        is_pair = finding.is_joint and np.count_nonzero(finding.blame) == 2
+        searched = ranked(shares)[: 2 if is_pair else 1 if finding.is_joint else 3]
+        regions = _share_regions(change, searched, is_pair)
 
-
-def direction(finding: Finding) -> int:
-    """1 if single values have risen since the onset, -1 if they have fallen, and else 0."""
-    values = finding.rows[:, 0]
-    ordered = np.sort(values)
-    ranks = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
-    excess, n = (ranks - ranks.mean())[-finding.n_after :].sum(), finding.n_after
-    return (
-        int(np.sign(excess)) if excess**2 > 2.5**2 * ranks.var() * n * (1 - n / len(values)) else 0
+    changes = largest_first(list(columns.values()))
+    if is_values:
+        onset = index - n_after + 1
+        return Drift(index, kind, onset, finding.divergence, {}, regions, columns=changes)
+    return Drift(
+        index,
+        kind,
+        onset=int(rows[change.onset, POSITION]),
+        divergence=finding.divergence,
+        features={} if shares is None else _by_name(shares, layout),
+        regions=regions,
+        balance_only=shares is None,
+        columns=changes,
+        time=codebook.time_of(rows[:, CLOCK]),
+        onset_time=codebook.time_of(rows[: change.onset + 1, CLOCK]),
     )
 
 
-def _share_regions(change: _Change, conditions: list[Condition]) -> tuple[Region, ...]:
+def _rephased(finding: Finding, rows: Array) -> Array:
+    """On a cycle or trend, move the earlier values to what was expected of the later rows."""
+    rows, onset = rows.copy() if finding.baselines else rows, len(rows) - finding.n_after
+    for column, baseline in (finding.baselines or {}).items():
+        earlier, later = np.split(baseline[-len(rows) :], [onset])
+        values = rows[:onset, column]
+        values += (np.resize(later, onset) - earlier) * (np.abs(values) < LARGEST)
+    return rows
+
+
+def _columns(finding: Finding, change: Change) -> dict[int, ColumnChange]:
+    """A column is compared with its rows since its own last alarm. Bits have their region alone."""
+    values = change.rows.T if change.rows.shape[1] == 1 else change.rows.T[:-EXTRAS]
+    if change.rows.shape[1] == 1 and ((values == 0) | (values == 1)).all():
+        return {}
+    ages, known = np.full(len(values), len(change.rows)), np.zeros(len(values), bool)
+    if finding.ages is None:
+        ages[
+            are_counters(values[:, : change.onset]) if change.onset > 16 else are_counters(values)
+        ] = 0
+    else:
+        ages[: len(finding.ages)] = np.minimum(finding.ages, len(change.rows))
+        known[finding.changed] = True
+    found: dict[int, ColumnChange] = {}
+    for age in np.unique(ages[ages > change.n_after]).tolist():
+        group = np.flatnonzero(ages == age).tolist()
+        columns = [
+            Column(
+                change.name_of(each),
+                change.category_of(each),
+                known[each],
+                each in (finding.baselines or ()),
+            )
+            for each in group
+        ]
+        before, after = values[group, -age : change.onset], values[group, change.onset :]
+        by_name = {each.name: each for each in compare(before, after, columns, len(values))}
+        # Pooled columns have one name between them.
+        found |= {
+            at: by_name.pop(own.name) for at, own in zip(group, columns) if own.name in by_name
+        }
+    return found
+
+
+def _with_columns(finding: Finding, columns: dict[int, ColumnChange]) -> Array:
+    """Where single columns raised the alarm, the blame is theirs as `Drift.columns` has it."""
+    shares = np.zeros(finding.rows.shape[1])
+    shares[list(columns)] = [max(each.divergence, 1e-9) for each in columns.values()]
+    if finding.is_joint or not columns:
+        shares[: len(finding.blame)] += finding.blame / finding.blame.max() * (1 + shares.max())
+    return np.maximum(shares, 0.02 * shares.max() * (shares > 0)) if columns else shares
+
+
+def _share_regions(change: Change, columns: list[int], is_pair: bool) -> tuple[Region, ...]:
+    """One for each column: where its values have gone is where they have left."""
     tally = tally_of_rows(change.onset, len(change.rows))
-    found = Search(conditions, len(change.rows), tally).best(with_whole=False)
-    return tuple(as_region(each, tally, _INSIDE_OUTSIDE) for each in found)
-
-
-def _concept_change(
-    finding: Finding, model: Expectation, change: _Change
-) -> tuple[Array | None, tuple[Region, ...]]:
-    """Each column's share of the blame, or None if only the balance moved, and the regions."""
-    rows, onset, classes = change.rows, change.onset, model.classes
-    labels = rows[:, LABEL]
-    outcomes, names = _ranges(labels) if classes is None else _classes(labels, change.codebook)
-    plain = tally_of(outcomes, onset)
-    shares = blame.shares(finding, model)
-
-    # Labels that flip both ways leave a region's class shares as they were, but not its surprises.
-    surprises, usual_classes = model.outcomes[-len(rows) :], []
-    if classes is not None:
-        usual = model.shares[-len(rows) :, :-1].argmax(axis=1)
-        surprises = (surprises != usual).astype(int)
-        for each in np.unique(usual).tolist():
-            label = change.codebook.label_of(float(classes[each]))
-            usual_classes.append(Condition(f"the usual class is {label}", usual == each, LABEL))
-    relied_on = _ranked(model.reliance)[:2]
-    conditions = change.conditions(relied_on + _ranked(shares, 0)[:_SEARCHED_FEATURES])
-    search = Search(conditions, len(rows), plain, tally_of(surprises, onset))
-    found = search.best(with_whole=True)
-    places = np.array([each.rows for each in conditions] + [found[0].rows])
-    if classes is not None and blame.fits_balance(model, finding.n_after, places):
-        return None, (as_region(search.whole, plain, names),)
-
-    by_features, by_class = (Search(each, len(rows), plain) for each in (conditions, usual_classes))
-    visible = [_made_visible(each, by_features, by_class) for each in found]
-    # A region that shows the change better than the whole space does says where it is.
-    clearest = max(found[0], visible[0], key=lambda each: each.merit)
-    if where := [each.column for each in clearest.conditions if each.column != LABEL]:
-        shares = shares / 3
-        shares[where] += 0.4 - 0.05 * np.arange(len(where))
-    return shares, tuple(as_region(each, plain, names) for each in visible)
-
-
-def _made_visible(found: Found, by_features: Search, by_class: Search) -> Found:
-    """The region, or the part of it in which the class shares themselves show the change."""
-    if by_features.judged(found.conditions, found.rows).merit >= found.merit - 1:
-        return found
-    part = by_features.best_part(found)
-    # The user's own features make the better description, unless they miss most of the change.
-    usual = [each for each in by_class.narrowed(found, 1) if each.merit > 2 * part.merit + 4]
-    return usual[0] if usual else part
-
-
-def _ranked(shares: Array, least: float = _LEAST_SHARE) -> list[int]:
-    """The columns with more than `least` of the largest share, largest first."""
-    kept = np.flatnonzero(shares > least * shares.max(initial=0))
-    columns: list[int] = kept[np.argsort(-shares[kept], kind="stable")].tolist()
-    return columns
+    search, regions, used = (
+        Search(change.conditions(columns), len(change.rows), tally),
+        [],
+        set[int](),
+    )
+    for found in [search.best_part(search.whole)] if is_pair else search.best(with_whole=False):
+        conditions = sorted(found.conditions, key=lambda each: columns.index(each.column))
+        if conditions and used.isdisjoint(each.column for each in conditions):
+            used |= {each.column for each in conditions}
+            regions.append(
+                as_region(found._replace(conditions=tuple(conditions)), tally, _INSIDE_OUTSIDE)
+            )
+    return tuple(regions)
 
 
 def _by_name(shares: Array, layout: Layout) -> dict[Hashable, float]:
-    columns = _ranked(shares)
+    columns = ranked(shares)
     features: dict[Hashable, float] = {}
     for column, share in zip(columns, (shares[columns] / shares[columns].sum()).tolist()):
         name = layout.name_of(column)  # Pooled columns have one name between them.
         features[name] = features.get(name, 0) + share
     return dict(sorted(features.items(), key=lambda item: -item[1]))
-
-
-def _classes(labels: Array, codebook: Codebook) -> tuple[Array, list[Hashable]]:
-    codes, outcomes = np.unique(labels, return_inverse=True)
-    return outcomes, [codebook.label_of(code) for code in codes.tolist()]
-
-
-def _ranges(targets: Array) -> tuple[Array, list[Hashable]]:
-    cuts = sorted(round_cuts(np.sort(targets), np.array([0.25, 0.5, 0.75])))
-    texts = [number_text(cut) for cut in cuts]
-    middle = [f"{low} < y <= {high}" for low, high in itertools.pairwise(texts)]
-    return np.searchsorted(cuts, targets), [f"y <= {texts[0]}", *middle, f"y > {texts[-1]}"]

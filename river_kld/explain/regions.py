@@ -1,5 +1,6 @@
 """Searches for the regions in which the rows before and after an onset differ most."""
 
+import copy
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
@@ -25,6 +26,10 @@ class Found(NamedTuple):
     conditions: tuple[Condition, ...]
     rows: Array
     merit: float
+
+    @property
+    def nats(self) -> float:
+        return self.merit + _NATS_PER_CONDITION * len(self.conditions)
 
 
 def tally_of(outcomes: Array, onset: int) -> Tally:
@@ -58,6 +63,12 @@ class Search:
         self._columns = np.array([each.column for each in conditions])
         self.whole = self.judged((), np.ones(n_rows, bool))
 
+    def judging_by(self, *tallies: Tally) -> "Search":
+        other = copy.copy(self)
+        other._tallies = tallies
+        other.whole = other.judged((), self.whole.rows)
+        return other
+
     def judged(self, conditions: tuple[Condition, ...], rows: Array) -> Found:
         return Found(conditions, rows, float(self._merits(rows[None], rows, len(conditions))[0]))
 
@@ -66,23 +77,30 @@ class Search:
         merits: Array = nats.round(6) - _NATS_PER_CONDITION * length
         return merits
 
-    def narrowed(self, found: Found, count: int) -> list[Found]:
-        """The best regions with one more condition, on a feature that has none yet."""
+    def narrowed(self, found: Found, count: int, column: int | None = None) -> list[Found]:
+        """The best regions with one more condition, on `column` or a feature that has none yet."""
         merits = self._merits(self._members, found.rows, len(found.conditions) + 1)
+        if column is not None:
+            merits[self._columns != column] = -np.inf
         for used in found.conditions:
             merits[self._columns == used.column] = -np.inf
         best = np.argsort(-merits, kind="stable")[:count].tolist()
         added = [(self._conditions[i], float(merits[i])) for i in best if merits[i] > -np.inf]
         return [Found((*found.conditions, new), found.rows & new.rows, m) for new, m in added]
 
-    def best(self, with_whole: bool) -> list[Found]:
-        """Up to three regions of at most two conditions. Later ones barely overlap earlier ones."""
-        singles = self.narrowed(self.whole, 12)
+    def best(self, with_whole: bool, column: int | None = None) -> list[Found]:
+        """Up to three regions of at most two conditions. Later ones barely overlap earlier ones.
+
+        With a `column`, each opens with a condition on it.
+        """
+        singles = self.narrowed(self.whole, 12, column)
         pairs = [pair for single in singles[:_BEAM] for pair in self.narrowed(single, 3)]
         chosen: list[Found] = []
         free = self.whole.rows.copy()
         for found in sorted([self.whole] * with_whole + singles + pairs, key=lambda f: -f.merit):
             is_apart = np.count_nonzero(found.rows & free) >= 0.8 * np.count_nonzero(found.rows)
+            # What one region gains, its complement loses.
+            is_apart &= all(np.mean(found.rows == other.rows) > 0.1 for other in chosen)
             if not chosen or (is_apart and found.merit > _NATS_PER_CONDITION):
                 chosen.append(found)
                 free &= ~found.rows

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..arrays import Array
-from ..compiled import compiled
+from ..compiled import compiled, inlined
 from ..rows.codebook import LARGEST, MISSING
-from ..tables import CATEGORIES, HASHES, NUMBERS, OUTCOMES, STILL_ABSENT
+from ..tables import ABSENT, CATEGORIES, HASHES, NUMBERS, OTHER, OUTCOMES, STILL_ABSENT, Record
 
 _FLOAT32_ERROR = 1.2e-7
 
@@ -82,6 +82,33 @@ def _edges(cuts: Array, margin: Array | float) -> Array:
     same[:, 1:-1] = cuts[:, 1:] == cuts[:, :-1]
     under = cuts - margin - np.maximum(np.abs(cuts), 1e-290) * 2.0**-52
     return np.where(same[:, 1:] & ~same[:, :-1], under, cuts + margin)
+
+
+@inlined
+def bin_of(bins: Record, value: float) -> int:
+    if value == MISSING:
+        return ABSENT
+    edges, below = bins.edges, 0
+    for halving in range(1, 6):  # The last edge is infinite.
+        step = OUTCOMES >> halving
+        below += step * (edges[below + step - 1] < value)
+    if bins.kind == CATEGORIES:
+        return below if edges[below] == value else OTHER
+    return below if (value <= LARGEST) == (bins.kind == NUMBERS) else OTHER
+
+
+def find_bins(bins: Array, values: Array) -> Array:
+    """Of (column, row) values."""
+    found = np.empty(values.shape, np.uint8)
+    _find(np.ascontiguousarray(bins), np.ascontiguousarray(values), found)
+    return found
+
+
+@compiled
+def _find(bins: Array, values: Array, out: Array) -> None:
+    for column in range(len(bins)):
+        for row in range(values.shape[1]):
+            out[column, row] = bin_of(bins[column], values[column, row])
 
 
 def count_bins(found: Array, size: int = OUTCOMES) -> Array:

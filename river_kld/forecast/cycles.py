@@ -88,8 +88,8 @@ def fit_cycle(series: Array, times: Array, period: float, by_clock: bool) -> Cyc
     power = np.abs(signal) ** 2 + 1e-300
     # A harmonic counts if it stands out by itself, or among neighbours that do.
     counted = power > (4 + 2.5 * np.log1p(np.arange(len(power)))) * noise
-    counted |= uniform_filter1d(np.minimum(power / (noise + 1e-300), _ABOVE_NOISE), 15) > 3.3
-    gains = np.where(counted, np.maximum(1 - noise / power, 0), 0)
+    counted |= uniform_filter1d(power / np.maximum(noise, power / _ABOVE_NOISE), 15) > 3.3
+    gains = np.where(counted, 1 - noise / np.maximum(power, noise), 0)
     gains[0] = 0
     profile = fft.irfft(signal * gains, slots) / 2
     return Cycle(period, by_clock, profile, math.ceil(2 * gains.sum()))

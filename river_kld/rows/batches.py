@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from ..arrays import Array, as_vector, first_true, type_name, unmasked
-from .clocks import many_microseconds
+from .clocks import many_microseconds, zone_of
 from .codebook import (
     MISSING,
     PLAIN_NUMBERS,
@@ -69,6 +69,8 @@ class Batch:
         self._read: Callable[[slice], Iterator[_Rows]]
         if not isinstance(X, np.ndarray | list | tuple | range):
             X = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+        index = nw.maybe_get_index(X) if isinstance(X, nw.DataFrame | nw.Series) else None
+        self._index = index if index is not None and index.dtype.kind == "M" else None
         if isinstance(X, nw.DataFrame):
             self._read, width = self._read_frame, X.shape[1]
         elif isinstance(X, np.ndarray) and X.ndim == 2:
@@ -88,11 +90,17 @@ class Batch:
         self._step = min(_SLICE_ROWS, _SLICE_VALUES // max(width, 1))
         self.is_one_slice = len(X) <= self._step
 
+    def __len__(self) -> int:
+        return len(self._X)
+
     def __iter__(self) -> Iterator[Slice]:
         for start in range(0, len(self._X), self._step):
             rows = slice(start, min(start + self._step, len(self._X)))
             labels = self._labels(rows)
             for names, codes, clocks in self._read(rows):
+                if self._index is not None and not self._codebook.clock:
+                    index = self._index[rows]
+                    clocks = self._times(index.tz_localize(None).to_numpy(), index)
                 yield Slice(names, codes, labels[: len(codes)], np.full(len(codes), clocks))
                 labels = labels[len(codes) :]
 
@@ -126,7 +134,7 @@ class Batch:
             yield self._matrix(frame.columns, frame.to_numpy(), rows)
         else:
             columns = {name: _on_the_wall(frame.get_column(name)) for name in frame.columns}
-            yield self._columns(columns, rows)
+            yield self._columns(columns, rows, frame.get_column)
 
     def _read_rows(self, rows: slice) -> Iterator[_Rows]:
         mappings = [
@@ -152,15 +160,22 @@ class Batch:
             return _Rows(list(names), number_codes(matrix))
         return self._columns(dict(zip(names, matrix.T)), rows)
 
-    def _columns(self, columns: dict[Any, Any], rows: slice) -> _Rows:
+    def _columns(
+        self, columns: dict[Any, Any], rows: slice, zoned: Callable[[Any], Any] | None = None
+    ) -> _Rows:
+        """`zoned` gives a column whose times still have their zone."""
         names = [name for name in columns if name not in self._codebook.ignored]
         codes = np.empty((len(names), rows.stop - rows.start))
         for column, name in zip(codes, names):
             encode = functools.partial(self._codebook.value, name)
             column[:] = _encode(columns[name], encode, rows.start)
-        return _Rows(names, codes.T, self._clocks(columns, dict(zip(names, codes))))
+        return _Rows(
+            names, codes.T, self._clocks(columns, dict(zip(names, codes)), zoned or columns.get)
+        )
 
-    def _clocks(self, columns: dict[Any, Any], codes: dict[Hashable, Array]) -> Array | float:
+    def _clocks(
+        self, columns: dict[Any, Any], codes: dict[Hashable, Array], zoned: Callable[[Any], Any]
+    ) -> Array | float:
         """What `Codebook.clock_of` gives for each row. A date's own code is that of a gap."""
         earliest, found = None, None
         for name in self._codebook.clock or codes:
@@ -172,7 +187,17 @@ class Batch:
         if found is None:
             return MISSING
         self._codebook.take_as_clock(found[0])
-        return np.where(np.isnan(found[1]), MISSING, found[1])
+        return self._times(columns[found[0]], zoned(found[0]), found[1])
+
+    def _times(self, wall: Any, zoned: Any, times: Array | None = None) -> Array:
+        times = many_microseconds(wall) if times is None else times
+        present = np.flatnonzero(~np.isnan(times)).tolist()
+        has_one_zone = isinstance(wall, np.ndarray) and wall.dtype.kind == "M"
+        for row in present[:1] if has_one_zone else present:
+            self._codebook.note_zone(
+                float(times[row]), zone_of((zoned if has_one_zone else wall)[row])
+            )
+        return np.where(np.isnan(times), MISSING, times)
 
 
 def _on_the_wall(series: nw.Series[Any]) -> Array:

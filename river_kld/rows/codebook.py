@@ -28,6 +28,7 @@ MAX_FEATURES = 10_000
 MAX_CLASSES = 1_000
 MAX_NAMED_CATEGORIES = 200  # For each feature. Later ones are told apart, but not named.
 _MAX_NAMED_NUMERIC_LABELS = 64
+_MOST_ZONES = 64
 _LONGEST_NAMED_TEXT = 200
 
 PLAIN_NUMBERS = frozenset(
@@ -110,13 +111,16 @@ class Codebook:
     Its tables only grow, which is what lets a failed call be undone.
     """
 
-    STORED = "target ignored categories labels clock"
+    STORED = "target ignored categories labels clock zones"
 
     target: str
     ignored: list[Hashable]
     categories: dict[Hashable, dict[str, float]] = field(default_factory=dict)
     labels: dict[Hashable, float] = field(default_factory=dict)
     clock: dict[Hashable, None] = field(default_factory=dict)  # Its one key names the feature.
+    zones: dict[float, clocks.Zone] = field(
+        default_factory=dict
+    )  # Of the clock, from each time on.
     _additions: list[tuple[dict[Any, Any], Hashable]] = field(init=False, default_factory=list)
 
     def __enter__(self) -> None:
@@ -156,12 +160,40 @@ class Codebook:
                 time = clocks.microseconds(value)
                 if not math.isnan(time):
                     self.take_as_clock(name)
+                    self.note_zone(time, clocks.zone_of(value))
                     return time
         return MISSING
 
     def take_as_clock(self, name: Hashable) -> None:
         if not self.clock:
             self._add(self.clock, plain(name), None)
+
+    def note_zone(self, time: float, zone: clocks.Zone) -> None:
+        if (
+            (zone is not None or self.zones)
+            and zone != self._zone_at(time)
+            and len(self.zones) < _MOST_ZONES
+        ):
+            self._add(self.zones, time, zone)
+
+    def _zone_at(self, time: float) -> clocks.Zone:
+        since = max((start for start in self.zones if start <= time), default=None)
+        return None if since is None else self.zones[since]
+
+    def time_of(self, times: Array) -> datetime.datetime | None:
+        """The last of these clocks. It has no zone if the rows' zones are too mixed to tell."""
+        if not len(times) or times[-1] == MISSING:
+            return None
+        zone = self._zone_at(times[-1]) if len(self.zones) < _MOST_ZONES else None
+        return clocks.as_datetime(times[-1], zone, is_repeated=times.max() > times[-1])
+
+    def with_names_of(self, other: "Codebook") -> "Codebook":
+        """A copy that can name the categories and labels of both."""
+        names = self.categories.keys() | other.categories.keys()
+        categories = {
+            name: self.categories.get(name, {}) | other.categories.get(name, {}) for name in names
+        }
+        return Codebook(self.target, self.ignored, categories, other.labels | self.labels)
 
     def value(self, name: Hashable, value: Any) -> float:
         if type(value) is str:

@@ -1,0 +1,110 @@
+"""The comparison of two sets of rows, column by column, which alarms and `diff` share."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import rel_entr
+
+from ..arrays import Array
+from ..report import ColumnChange, feature_text
+from ..rows.codebook import LARGEST, MISSING, is_number
+from ..wording import number_text, rows_text, shares_text
+from .evidence import Evidence, differing
+from .histograms import histogram
+from .moves import Told, moved
+
+_EXAMPLES = 3
+
+
+class Column(NamedTuple):
+    name: Hashable
+    category_of: Callable[[float], str | None]
+    is_known: bool = False  # To have changed.
+    is_rephased: bool = False  # Its earlier values have been moved to the later rows' phases.
+
+
+def compare(
+    before: Array, after: Array, columns: Sequence[Column], width: int
+) -> list[ColumnChange]:
+    """From (column, row) codes, which are some of a table's `width` columns."""
+    known, changes = np.array([column.is_known for column in columns], bool), []
+    for index, evidence in differing(before, after, known, width).items():
+        column, old, new = columns[index], before[index], after[index]
+        labels, counts = histogram(old, new, column.category_of)
+        kind, text = _describe(old, new, column, evidence) or _shape(labels, counts)
+        was, now = (dict(zip(labels, (each / each.sum()).tolist())) for each in counts)
+        sentence = f"{feature_text(column.name)} {text}"
+        changes.append(ColumnChange(column.name, kind, _divergence(counts), was, now, sentence))
+    return changes
+
+
+def largest_first(changes: list[ColumnChange]) -> tuple[ColumnChange, ...]:
+    return tuple(sorted(changes, key=lambda change: -change.divergence))
+
+
+def _divergence(counts: Array) -> float:
+    before, after = counts
+    usual = (before + 0.5) / (before + 0.5).sum()
+    by_chance = (np.count_nonzero(after) - 1) / 2 * (1 / after.sum() + 1 / before.sum())
+    nats = float(rel_entr(after / after.sum(), usual).sum())
+    return float(max(nats - by_chance, nats / 4))
+
+
+def _describe(old: Array, new: Array, column: Column, evidence: Evidence) -> Told | None:
+    gaps = [int(np.sum(each == MISSING)) for each in (old, new)]
+    is_one_sided = (gaps[0] == len(old)) != (gaps[1] == len(new))
+    if is_one_sided or evidence.gaps > evidence.total / 2:
+        return "missing", _gaps_text(gaps[0], len(old), gaps[1], len(new))
+    if evidence.new > evidence.total / 2:
+        return _new_categories(old, new, column)
+    if stuck := _stuck(old, new, column):
+        return stuck
+    numbers = [each[is_number(each)] for each in (old, new)]
+    if 2 * len(numbers[0]) < len(old) - gaps[0] or 2 * len(numbers[1]) < len(new) - gaps[1]:
+        return None
+    if not min(map(len, numbers)):
+        return None
+    return moved(numbers[0], numbers[1], column.is_rephased, evidence.total)
+
+
+def _gaps_text(old: int, n_old: int, new: int, n_new: int) -> str:
+    if old == n_old:
+        return f"is new, with a value in {rows_text(n_new - new, n_new)}"
+    verb = "went missing" if new / n_new > old / n_old else "is missing less often:"
+    return f"{verb} in {rows_text(new, n_new)} ({old:,} of {n_old:,} before)"
+
+
+def _new_categories(old: Array, new: Array, column: Column) -> Told:
+    codes, counts = np.unique(new[(new > LARGEST) & ~np.isin(new, old)], return_counts=True)
+    texts = map(column.category_of, codes[np.argsort(-counts, kind="stable")][:200].tolist())
+    examples = [repr(text) for text in texts if text is not None][:_EXAMPLES]
+    such_as = f", such as {', '.join(examples)}" if examples else ""
+    return "new categories", f"has new categories in {rows_text(counts.sum(), len(new))}{such_as}"
+
+
+def _stuck(old: Array, new: Array, column: Column) -> Told | None:
+    """One value in every row, or in many where it had been one number among many."""
+    values, counts = np.unique(new[new != MISSING], return_counts=True)
+    if not len(values):
+        return None
+    value, count = float(values[counts.argmax()]), int(counts.max())
+    usual, sample = np.mean(old == value), old[-1000:]
+    is_varied = len(np.unique(sample)) > len(sample) / 2
+    is_all = count >= (3 if is_varied else 6) and count >= 0.95 * counts.sum() and usual < 0.9
+    is_many = value <= LARGEST and count >= 5 and count / len(new) > max(10 * usual, 0.05)
+    if not (is_all or (is_many and np.sort(counts)[:-1].max(initial=0) < count / 3)):
+        return None
+    category = column.category_of(value) if value > LARGEST else None
+    text = number_text(value, min(abs(value) / 1e5, 0.01)) if value <= LARGEST else repr(category)
+    at = "one category" if value > LARGEST and category is None else text
+    return "stuck", f"is stuck at {at} in {rows_text(count, len(new))}"
+
+
+def _shape(labels: list[str], counts: Array) -> Told:
+    """The bin that has gained most."""
+    (before, after), sizes = counts, counts.sum(axis=1)
+    best = int(rel_entr(after / sizes[1], (before + 0.5) / sizes[0]).argmax())
+    shares = shares_text(before[best], sizes[0], after[best], sizes[1])
+    is_range = " " in labels[best] and labels[best][0] not in "('\""
+    return "shape", f"has another mix: the share of {'values ' * is_range}{labels[best]} {shares}"
