@@ -45,5 +45,5 @@ def inlined(function: Function) -> Function:
 
 
 def pasted(function: Function) -> Function:
-    """For a large function with one caller, so that it is not optimised twice."""
+    """For a function with one caller, so that it is not optimised twice."""
     return cast(Function, numba.njit(inline="always")(function))

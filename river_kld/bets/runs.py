@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..arrays import Array
-from ..compiled import compiled, inlined
+from ..compiled import compiled, pasted
 from ..forecast.bins import Sorted, slack
 from ..forecast.cycles import LONG_STRETCH
 from ..rows.codebook import LARGEST, MISSING
@@ -56,7 +56,7 @@ def _limit(flags: Array, ordered: Array, onsets: Array, budget: float, out: Arra
             out[index, kind] = NEVER if chance > 0.99 else limit
 
 
-@inlined
+@pasted
 def _commonest(ordered: Array) -> int:
     most = 1
     for row in range(len(ordered)):
@@ -64,7 +64,7 @@ def _commonest(ordered: Array) -> int:
     return most
 
 
-@inlined
+@pasted
 def _record(odd: Array, onsets: Array) -> int:
     """The longest run that has ended. One that was a change only counts if the like recurred."""
     record = longest_change = length = 0

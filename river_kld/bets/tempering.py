@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Array
-from ..compiled import compiled, inlined
+from ..compiled import compiled, pasted
 from ..forecast.bins import count_bins
 from ..tables import BETS, Record
 
@@ -45,7 +45,7 @@ def _measure(weights: Array, found: Array, out: Array) -> None:
         _conclude(found.shape[1], out[channel])
 
 
-@inlined
+@pasted
 def _moments(table: Array, found: Array, out: Record) -> None:
     for row in range(len(found)):
         weights = table[found[row]]
@@ -58,7 +58,7 @@ def _moments(table: Array, found: Array, out: Record) -> None:
         out.variances[bet] = out.variances[bet] / max(len(found), 1) - out.means[bet] ** 2
 
 
-@inlined
+@pasted
 def _block_moments(table: Array, found: Array, out: Record) -> None:
     """For each size, three sums over blocks: squared, times the last block, and that squared."""
     for end in range(2, len(found) + 1, 2):
@@ -78,7 +78,7 @@ def _block_moments(table: Array, found: Array, out: Record) -> None:
             level += 1
 
 
-@inlined
+@pasted
 def _conclude(n: int, out: Record) -> None:
     for level in range(len(_SIZES)):
         n_blocks = n // _SIZES[level]

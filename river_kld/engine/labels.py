@@ -16,7 +16,7 @@ from ..bets.classes import (
     RELABELLED,
     TAKEN,
 )
-from ..compiled import inlined
+from ..compiled import inlined, pasted
 from ..forecast.bins import bin_of
 from ..forecast.linear import scaled, term_value
 from ..rows.codebook import LARGEST
@@ -134,7 +134,7 @@ def weigh_class(model: Record, k: int) -> None:
         weights[bet] = min(max(weights[bet], _ONE / _HEAVIEST), _HEAVIEST)
 
 
-@inlined
+@pasted
 def _remember(model: Record, k: int) -> None:
     """The relabelling keeps its own surprises, as if it were right.
 

@@ -110,7 +110,7 @@ def _buffer(head: Record, watch: Record, history: Array, row: Array) -> None:
         kept[CLOCK], kept[POSITION] = head.clock, head.rows - 1
 
 
-@inlined
+@pasted
 def _watch_features(watch: Record, features: Features, row: Array, clock: float) -> None:
     columns, now, total = features.columns, watch.rows, 0.0
     for index in range(len(columns)):
@@ -148,7 +148,7 @@ def _watch_features(watch: Record, features: Features, row: Array, clock: float)
     watch.has_changed |= total > watch.budget
 
 
-@inlined
+@pasted
 def _watch_label(watch: Record, concept: Concept, row: Array, clock: float) -> None:
     if not len(concept.model):
         return
@@ -164,6 +164,6 @@ def _watch_label(watch: Record, concept: Concept, row: Array, clock: float) -> N
             watch.total += 2 * watch.budget
         outcome = outcome_of(target, residual(target.forecast, value, now, clock), is_repeat)
         weights = target.weights[outcome]
-    for member in range(locate(model, concept.inputs, concept.nodes, model.members)):
+    for member in range(locate(model, concept.inputs, concept.nodes, model.members[:])):
         watch.total += settle(concept.accounts[model.members[member]], weights, now)
     watch.has_changed |= watch.total > watch.budget

@@ -43,7 +43,7 @@ def projections(motion: Array, scores: Array, out: Array) -> None:
     for row in range(scores.shape[1]):
         for column in range(len(scores)):
             motion[LATEST, column] = scores[column, row]
-        centre(motion, row)
+        centre(motion, float(row))
         for index in range(len(out)):
             out[index, row] = project(motion, index)
 

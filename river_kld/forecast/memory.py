@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..arrays import Array
-from ..compiled import compiled, inlined
+from ..compiled import compiled, inlined, pasted
 from ..rows.codebook import LARGEST
 
 _WORTH_A_FIT = 3.3  # Standard errors of an autocorrelation.
@@ -41,7 +41,7 @@ def _test(columns: Array, sample: Array, series: Array, out: Array) -> None:
                 series[block] = total
 
 
-@inlined
+@pasted
 def _standardise(values: Array, low: float, high: float, out: Array) -> None:
     """Centred, and without spikes. With gaps or few values, only above or below the mean counts."""
     total, count = 0.0, 0
