@@ -22,6 +22,7 @@ _MEMORY_ROWS = 64, 512  # Enough in the reference to find memory, and to rule it
 _TELLING_ROWS = 128  # Fewer cannot show that they are independent.
 _RIPE_ROWS = 2048
 _MOST_REPLAYED = 200_000  # Values. A reference of more gets no fitted rows, to keep the fit short.
+_SLOW_CHANGE, _SETTLING = 300, 16  # Rows, and times as many for the new concept to settle.
 _MOST_WHOLE_CLASSES = 50
 _MODEL_ERROR = 20  # Over the fitted rows, the share of the variance that a model's flaws make up.
 _MISFIT = 0.04  # And the share that more rows never remove, unless memory makes up for it.
@@ -62,7 +63,10 @@ def refit(watch: Record, old: Concept, target: str, season: Season) -> Concept:
     if model["n_classes"]:
         _fit_memory(new, rows.since(int(model["fitted_until"])))
     doubted_until = max(model["target"]["lessons"]["clustered_until"], _TELLING_ROWS)
-    is_independent = stay == 1 and window.end >= doubted_until
+    # A change that was slow to show may still be under way, and the fitted rows would repeat it.
+    delay = int(channel["reference_from"][0] - channel["onsets"][0, -1])
+    is_settling = delay > _SLOW_CHANGE and len(concept.rows) < _SETTLING * delay
+    is_independent = stay == 1 and window.end >= doubted_until and not is_settling
     affordable = max(_MOST_REPLAYED // len(new.inputs), _RIPE_ROWS) - (
         window.end - model["fitted_until"]
     )
