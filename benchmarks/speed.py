@@ -257,7 +257,8 @@ def diffs(n):
 def start_up():
     """The first rows in a new process: with an empty cache, and then with what that left."""
     code = (
-        "import time, numpy as np, river_kld; X = np.random.rand(99, 3); t = time.time()\n"
+        "import time, numpy as np, river_kld; np.random.seed(1)\n"
+        "X = np.random.rand(99, 3); t = time.time()\n"
         "river_kld.KLD(watch='both').update_many(X, X[:, 0] > 0.5); print(time.time() - t)"
     )
     with tempfile.TemporaryDirectory() as cache:

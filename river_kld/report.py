@@ -57,11 +57,8 @@ class Region:
         return f"the share of rows where {self.where} {self._went()}"
 
     def _went(self) -> str:
-        before, after = (
-            self.before[self.risen] * self.n_before,
-            self.after[self.risen] * self.n_after,
-        )
-        return shares_text(before, self.n_before, after, self.n_after)
+        n, m = self.n_before, self.n_after
+        return shares_text(self.before[self.risen] * n, n, self.after[self.risen] * m, m)
 
 
 @dataclass(frozen=True)
@@ -142,8 +139,6 @@ class Drift:
         if self.onset is not None:
             sentence += f", since about row {self.onset:,}{_when(self.onset_time)}"
         clauses = self._of_concept() if self.kind == "concept" else self._of_features()
-        if self.onset is not None and not (self.regions or self.columns):
-            clauses.append("too few earlier rows are kept to describe the change")
         return f"{sentence}: {'; '.join(clauses)}." if clauses else f"{sentence}."
 
     def _of_concept(self) -> list[str]:
@@ -169,9 +164,9 @@ class Drift:
         listed = {column.name for column in columns}
         others = [feature_text(name) for name in self.features if name not in listed]
         if len(others) > 2 and self.regions:
-            clauses.append("many columns moved together, most of them a little")
+            clauses.append("many columns moved together")
         elif len(others) == 2 and self.regions:
-            clauses.append(f"{others[0]} and {others[1]} go together in a new way")
+            clauses.append(f"{others[0]} and {others[1]} changed together")
         return clauses
 
     def _suspect(self) -> list[str]:

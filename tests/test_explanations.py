@@ -154,7 +154,7 @@ def test_a_late_alarm_keeps_its_direction_and_takes_no_changed_row_for_before():
         assert not KLD(1e7, mode="down").update_many(errors)
     assert [drift.index > 30_000 for drift in drifts] == [True] * 6
     assert all(region.n_before > 80 for drift in drifts for region in drift.regions)
-    assert any("too few earlier rows are kept" in str(drift) for drift in drifts)
+    assert any(drift.regions == () for drift in drifts)
 
 
 @pytest.mark.parametrize("family", datasets.FAMILIES)
@@ -215,6 +215,10 @@ def test_an_alarm_says_when_in_the_rows_own_zone(form, times):
     assert plain["time"] == times[drift.index].isoformat()
     assert isinstance(drift.time, datetime.datetime)
     assert pickle.loads(pickle.dumps(detector)).last_drift == drift
+
+
+def test_an_alarm_without_details_says_no_more_than_when():
+    assert str(Drift(9, "concept", 5)) == "Concept drift at row 9, since about row 5."
 
 
 def test_rows_without_a_time_give_none():

@@ -209,6 +209,14 @@ def test_ignore_drops_any_feature(detector, ignore):
     assert both_ways(ignoring, rows, LABELS) == detector.update_many(ROWS, LABELS)
 
 
+def test_numpy_timedeltas_are_seconds_on_every_row(detector):
+    waits = rng(0).integers(1, 9, 200)
+    timed, plain = detector.clone(), detector.clone()
+    one_by_one(timed, [{"wait": np.timedelta64(int(wait) * 10**9, "ns")} for wait in waits])
+    one_by_one(plain, [{"wait": float(wait)} for wait in waits])
+    assert state(timed) == state(plain)
+
+
 def test_a_new_feature_in_place_of_an_ignored_one_is_watched():
     X = rng(0).normal(size=(400, 2))
     rows = [{"a": a, "id" if row < 300 else "b": b} for row, (a, b) in enumerate(X.tolist())]

@@ -67,12 +67,9 @@ def refit(watch: Record, old: Concept, target: str, season: Season) -> Concept:
     delay = int(channel["reference_from"][0] - channel["onsets"][0, -1])
     is_settling = delay > _SLOW_CHANGE and len(concept.rows) < _SETTLING * delay
     is_independent = stay == 1 and window.end >= doubted_until and not is_settling
-    affordable = max(_MOST_REPLAYED // len(new.inputs), _RIPE_ROWS) - (
-        window.end - model["fitted_until"]
-    )
-    start = model["fitted_until"] - np.clip(
-        affordable, 0, model["unflattered_rows"] * is_independent
-    )
+    affordable = max(_MOST_REPLAYED // len(new.inputs), _RIPE_ROWS)
+    earliest = model["fitted_until"] - model["unflattered_rows"] * is_independent
+    start = np.clip(window.end - affordable, earliest, model["fitted_until"])
     return _fit_bets(new, concept, rows.since(int(start)), stay, setting)
 
 

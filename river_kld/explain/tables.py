@@ -81,11 +81,10 @@ def _regions(
         labelled = labelled[:: len(labelled) // (_LABELLED_ROWS + 1) + 1]
         if len(labelled) < _FEWEST_LABELS or not names:
             return ()
-        parts.append(np.zeros((len(labelled), len(names) + EXTRAS)))
-        parts[-1][:, :-EXTRAS], parts[-1][:, LABEL] = (
-            _stacked(table, names, labelled).T,
-            table.labels[labelled],
-        )
+        part = np.zeros((len(labelled), len(names) + EXTRAS))
+        part[:, :-EXTRAS] = _stacked(table, names, labelled).T
+        part[:, LABEL] = table.labels[labelled]
+        parts.append(part)
     fitted, old, new = parts[0][::2], parts[0][1::2], parts[1]
     rows = np.concatenate([old, new])
     change = Change(rows, len(old), names.__getitem__, codebook)

@@ -97,11 +97,8 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
 
     def _note_whether_plain(self, row: Mapping[Any, Any], codes: dict[Hashable, float]) -> None:
         self._plain_width = -1
-        if (
-            len(codes) == self._layout.width
-            and not self._layout.pooling
-            and max(codes.values(), default=0) < LARGEST
-        ):
+        is_full = len(codes) == self._layout.width and not self._layout.pooling
+        if is_full and PLAIN_NUMBERS.issuperset(map(type, map(row.get, codes))):
             self._ignored_keys = row.keys() & self._codebook.ignored
             self._plain_width = len(codes) + len(self._ignored_keys)
 
