@@ -38,6 +38,10 @@ class Detector(Checkpointed):
     def threshold(self) -> float:
         """The level of `statistic` that raises an alarm."""
 
+    def _reset(self) -> None:
+        """Forget every row, as River's detectors do."""
+        self._construct(self._parameters())
+
     def _record(self, drift: Drift) -> Drift:
         self._last_drift = drift
         self._rows_at_alarm = drift.index + 1

@@ -9,7 +9,8 @@ import narwhals.stable.v2 as nw
 from . import parameters
 from .evaluate.table import as_html, as_text
 from .report import ColumnChange, Region, as_json, feature_text
-from .rows.tables import Table
+from .rows.codebook import Codebook
+from .rows.tables import Table, read_tables
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,15 +99,13 @@ def diff(
     """
     if (y_before is None) != (y_after is None):
         raise ValueError("pass both y_before and y_after, or neither")
-    ignored = parameters.feature_names("ignore", ignore) or []
-    tables = (
-        Table.of(before, y_before, ignored, "before"),
-        Table.of(after, y_after, ignored, "after"),
-    )
+    codebook = Codebook("auto", parameters.feature_names("ignore", ignore) or [])
+    tables = read_tables({"before": (before, y_before), "after": (after, y_after)}, codebook)
+    codebook.warn_of_unmet("either table")
     return diff_of(*tables)
 
 
-def diff_of(before: Table, after: Table, target: str = "auto") -> Diff:
+def diff_of(before: Table, after: Table) -> Diff:
     from .explain.tables import compare_tables  # It needs Numba.
 
-    return Diff(*compare_tables(before, after, target))
+    return Diff(*compare_tables(before, after, before.codebook.label_kind))

@@ -1,5 +1,6 @@
 """What the River objects that hold a detector share: the callback, and reading any detector."""
 
+import contextlib
 import copy
 import inspect
 from collections.abc import Callable
@@ -26,19 +27,26 @@ class Notifying(Checkpointed):
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> Self:
         new_params = new_params or {}
-        clone = super().clone(new_params | {"on_drift": None}, include_attributes)
-        Notifying.__init__(clone, new_params.get("on_drift", self.on_drift))
-        return clone
+        on_drift = new_params.get("on_drift", self.on_drift)
+        if "on_drift" in inspect.signature(type(self)).parameters:  # A subclass may set its own.
+            clone = super().clone(new_params | {"on_drift": None}, include_attributes)
+            Notifying.__init__(clone, on_drift)
+            return clone
+        return super().clone(new_params, include_attributes)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         memo[id(self)] = twin = type(self).__new__(type(self))
-        memo[id(self.on_drift)] = self.on_drift
+        if getattr(self.on_drift, "__self__", None) is not self:
+            memo[id(self.on_drift)] = self.on_drift
         twin.__setstate__(copy.deepcopy(self.__getstate__(), memo))
         return twin
 
-    def _notify(self, drift: Drift) -> None:
+    def _notify(self, drifts: list[Drift]) -> None:
+        """Every alarm is delivered, even if the callback raises on an earlier one."""
         if self.on_drift is not None:
-            self.on_drift(drift)
+            with contextlib.ExitStack() as calls:
+                for drift in reversed(drifts):
+                    calls.callback(self.on_drift, drift)
 
 
 def checked_detector(detector: Any, must_take_rows: bool) -> Any:

@@ -14,11 +14,11 @@ from .diffs import Diff, diff_of
 from .engine.findings import Finding, direction
 from .report import Drift
 from .rows.buffer import Row
-from .rows.codebook import MISSING
+from .rows.codes import MISSING
 from .rows.detector import RowDetector
 from .rows.layout import Layout
 from .rows.stamps import Stamps
-from .rows.tables import VALUE, Table
+from .rows.tables import VALUE, Table, read_tables
 from .tables import LABEL
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ class KLD(RowDetector):
         `"concept"`, `"features"` or `"both"`. `"auto"` gives labelled rows to the concept and
         unlabelled rows to the features. It has no effect on single numbers.
     target
-        `"classes"` or `"numeric"`. `"auto"` takes strings, bools and up to 50 distinct whole
-        numbers as classes.
+        `"classes"` or `"numeric"`. `"auto"` takes words, bools, a categorical series and up to 50
+        distinct whole numbers as classes.
     mode
         On single numbers, whether to report a rise (`"up"`), a fall (`"down"`) or any change
         (`"both"`). It has no effect on rows.
@@ -137,7 +137,7 @@ class KLD(RowDetector):
         They are the last 1,000 rows, or those since the last alarm's onset if that is later. With
         `y`, P(y given x) is compared too, on those of them that had a label.
         """
-        before = Table.of(X, y, self.ignore or [], "X", self.target)
+        [before] = read_tables({"X": (X, y)}, self._codebook.reading_alike(), self._layout.columns)
         onset = self._last_drift.onset if self._last_drift else None
         rows = self._engine.latest(_LATEST_ROWS, since=onset or 0) if self._engine else np.zeros(0)
         if not len(rows):
@@ -147,7 +147,7 @@ class KLD(RowDetector):
             before = before._replace(columns=own)
         labels = np.full(len(rows), MISSING) if self._takes_values else rows[:, LABEL]
         after = Table(dict(zip(self._names, rows.T)), labels, self._codebook)
-        return diff_of(before, after, self.target)
+        return diff_of(before, after)
 
     @property
     def _names(self) -> list[Hashable]:
@@ -161,8 +161,9 @@ class KLD(RowDetector):
     def _begin(self, takes_values: bool) -> None:
         from .engine.engine import Engine, Options, blank_state  # Only KLD needs Numba.
 
+        target = self._codebook.label_kind
         options = Options(
-            self.false_alarm_every, self.watch, self.target, self.season, self.min_divergence
+            self.false_alarm_every, self.watch, target, self.season, self.min_divergence
         )
         n_features = None if takes_values else self._layout.width
         self._engine = Engine(options, blank_state(options, n_features, self._rows))
@@ -190,6 +191,8 @@ class KLD(RowDetector):
 
     def _add_many(self, codes: Array, labels: Array, clocks: Array) -> list[Drift]:
         assert self._engine
+        if self._engine.options.target != self._codebook.label_kind:  # A batch has declared it.
+            self._engine.options = self._engine.options._replace(target=self._codebook.label_kind)
         rows = np.empty((len(codes), 1 if self._takes_values else codes.shape[1] + 2))
         rows[:, : codes.shape[1]] = codes
         if not self._takes_values:

@@ -1,17 +1,29 @@
 """A detector as a pipeline step."""
 
+import sys
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
-from river import base
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.dependencies import is_into_dataframe
+from river import base, compose
+from scipy import sparse
 
-from .hosting import Notifying, OnDrift, checked_detector, drift_of
+from .hosting import Notifying, OnDrift, checked_detector, drift_of, last_step
 from .kld import KLD
+from .rows.codes import PLAIN_NUMBERS
+from .rows.embeddings import VECTORS
+from .rows.mappings import required_mapping
 
 Frame = TypeVar("Frame")
+_PIPELINE_ASKS = vars(compose.Pipeline)["_supervised"].fget.__code__
 
 
 class Monitor(Notifying, base.Transformer):
     """Shows each `(x, y)` to a detector when it is learned, and passes `x` on unchanged.
+
+    The outputs of a multi-output `y` are watched as features, named `y[output]`.
 
     Parameters
     ----------
@@ -40,19 +52,44 @@ class Monitor(Notifying, base.Transformer):
 
     @property
     def _supervised(self) -> bool:
-        return True
+        """It takes labels, but must not make a pipeline need them.
 
-    def learn_one(self, x: dict[Any, Any], y: Any = None) -> None:
+        River reads this one flag for both, so the answer depends on who asks. An anomaly filter
+        would otherwise pass `y` to a `score_one` that has no place for it.
+        """
+        asker = sys._getframe(1).f_back  # `Pipeline._supervised` asks from within a generator.
+        if asker is None or asker.f_code is not _PIPELINE_ASKS:
+            return True
+        return isinstance(last_step(asker.f_locals["self"]), base.Transformer)
+
+    def learn_one(self, x: Any, y: Any = None) -> None:
+        if type(x) is not dict or type(y) not in PLAIN_NUMBERS:
+            x, y = self._as_watched(x, y)
         self.detector.update(x, y)
         self._rows += 1
         if self.detector.drift_detected:
-            self._notify(drift_of(self.detector, self._rows - 1, "concept"))
+            self._notify([drift_of(self.detector, self._rows - 1, "concept")])
+
+    def _as_watched(self, x: Any, y: Any) -> tuple[Any, Any]:
+        _refuse_text(x)
+        x = {} if x is None else x  # A forecaster's target is all that it has.
+        y = dict(enumerate(y)) if type(y) in VECTORS else y
+        if not isinstance(y, Mapping):
+            return x, y
+        if getattr(self.detector, "watch", None) == "concept":
+            raise TypeError("several outputs are watched as features, so watch='concept' sees none")
+        return {**required_mapping(x), **{f"y[{name}]": value for name, value in y.items()}}, None
 
     def learn_many(self, X: Any, y: Any = None) -> None:
+        if not is_into_dataframe(X) and not sparse.issparse(X):
+            X = list(X) if isinstance(X, Iterator) else X
+            _refuse_text(next(iter(X), None))
+        if is_into_dataframe(y):
+            pairs = (nw.from_native(each).iter_rows(named=True) for each in (X, y))
+            X, y = [self._as_watched(*pair)[0] for pair in zip(*pairs, strict=True)], None
         drifts = self.detector.update_many(X, y)
-        self._rows += len(X)
-        for drift in drifts:
-            self._notify(drift)
+        self._rows += np.shape(X)[0] if sparse.issparse(X) else len(X)
+        self._notify(drifts)
 
     def transform_one(self, x: dict[Any, Any]) -> dict[Any, Any]:
         return x
@@ -65,3 +102,11 @@ class Monitor(Notifying, base.Transformer):
 
     def _load(self, state: dict[str, Any]) -> None:
         self._rows = state["rows"]
+
+
+def _refuse_text(x: Any) -> None:
+    if isinstance(x, str):
+        raise TypeError(
+            "raw text has no features to watch; put Monitor after the vectoriser, as in "
+            "BagOfWords() | Monitor() | model"
+        )

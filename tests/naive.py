@@ -9,7 +9,7 @@ import numpy as np
 
 from river_kld import tables
 from river_kld.bets import classes
-from river_kld.rows.codebook import LARGEST, MISSING
+from river_kld.rows.codes import LARGEST, MISSING
 
 
 def as_dict(record):

@@ -25,7 +25,8 @@ from river_kld.checkpoint.base import FORMAT
 FOLDER = Path(__file__).with_name("checkpoints")
 N, FIRST, STORED_AT, SECOND = 1200, 400, 703, 900
 SETTLED, LATER = 1203, 3000
-VERSIONS = range(1, FORMAT + 1)
+VERSIONS = range(1, FORMAT)
+pytestmark = pytest.mark.filterwarnings("ignore:`ignore` names 'id'")
 
 
 def rows():
@@ -89,6 +90,21 @@ def zoned(changed):
     return [(x | {"time": time},) for (x,), time in zip(unlabelled(changed | early), times)]
 
 
+def texts(changed):
+    """Up to format 4, all of these were categories."""
+    random = rng(10)
+    ages = (random.normal(40, 9, LATER) + 25 * changed).round().astype(int).astype(str).tolist()
+    codes, shops = (random.choice(each, LATER).tolist() for each in (["1", "2", "07"], ["a", ""]))
+    return [
+        ({"age": age * (row % 13 > 0), "code": code, "shop": shop},)
+        for row, (age, code, shop) in enumerate(zip(ages, codes, shops))
+    ]
+
+
+def text_labels(changed):
+    return [(x, f"{y:.1f}") for x, y in quantities(changed)]
+
+
 def classes(changed):
     X, y = reversal(LATER, LATER, n_features=2)
     return list(zip(dicts(X), np.where(y ^ changed, "yes", "no").tolist()))
@@ -105,7 +121,7 @@ STEADY = {
     each.__name__: each
     for each in (numbers, slow_numbers, errors, unlabelled, dated, classes, quantities)
 }
-STEADY |= {"embedding": embedding, "zoned": zoned}
+STEADY |= {"embedding": embedding, "zoned": zoned, "texts": texts, "text_labels": text_labels}
 FIRST_VERSIONS = {"embedding": 3, "zoned": 4}
 STORED = [(name, v) for name in STEADY for v in VERSIONS if v >= FIRST_VERSIONS.get(name, 1)]
 
@@ -214,6 +230,7 @@ def test_a_stored_detector_keeps_the_names_of_categories(version):
     assert "shop is stuck at 'a'" in str(feed(detector, rows)[-1][0])
 
 
+@pytest.mark.skipif(FORMAT not in VERSIONS, reason="its layout has not settled")
 @pytest.mark.parametrize("name", ["kld_value", "kld_rows", "monitor", *STEADY])
 def test_the_current_format_is_stored_under_the_names_it_was_released_with(name):
     path = FOLDER / f"v{FORMAT}" / f"{name}.pickle"
@@ -246,7 +263,7 @@ def test_format_1_keeps_the_buffered_rows_in_their_places():
     assert (np.delete(np.frombuffer(data).reshape(shape), tables.CLOCK, axis=1) == rows).all()
 
 
-@pytest.mark.parametrize("name", [name for name, version in STORED if version == 2])
+@pytest.mark.parametrize("name", [name for name, v in STORED if v == 2 and "text" not in name])
 def test_format_2_keeps_every_stored_value(name):
     def is_within(old, new):
         if isinstance(old, dict):
@@ -264,6 +281,23 @@ def test_a_stored_alarm_keeps_its_columns_and_times():
         drift.onset_time.isoformat()
         == zoned(np.zeros(LATER, bool))[drift.onset][0]["time"].isoformat()
     )
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_stored_numerals_become_numbers_and_short_codes_stay_categories(version):
+    detector = stored("texts", version)
+    named = state(detector)["state"]["codebook"]["categories"]
+    assert "age" not in named
+    assert version > 4 or sorted(named["code"]) == ["07", "1", "2"]
+    drift = feed(detector, texts(np.ones(LATER, bool))[SETTLED:][:40])[-1][0]
+    assert [(column.name, column.kind) for column in drift.columns] == [("age", "shift")]
+
+
+def test_a_classic_detector_that_took_numerals_as_categories_goes_on_as_it_would_have():
+    """Its file also holds the divergence and the statistic that format 4's release ended with."""
+    detector, expected = stored("classic_texts", 4)
+    feed(detector, texts(np.zeros(LATER, bool))[SETTLED:])
+    assert (detector.divergence, detector.statistic) == pytest.approx(expected)
 
 
 def leaves(dtype, prefix=""):

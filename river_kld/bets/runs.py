@@ -8,7 +8,7 @@ from ..arrays import Array
 from ..compiled import compiled, pasted
 from ..forecast.bins import Sorted, slack
 from ..forecast.cycles import LONG_STRETCH
-from ..rows.codebook import LARGEST, MISSING
+from ..rows.codes import LARGEST, MISSING
 from ..tables import GAP, NEVER, OUTSIDE, STUCK, UNSEEN
 
 _SHORTEST = 8

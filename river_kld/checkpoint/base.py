@@ -8,14 +8,17 @@ from typing import Any, Self
 
 from river import base
 
-from . import format_1, format_2, format_3
+from . import format_1, format_2, format_3, format_4
 
-FORMAT = 4
-_MIGRATIONS = format_1.migrate, format_2.migrate, format_3.migrate  # Each to the next format.
+FORMAT = 5
+_MIGRATIONS = format_1, format_2, format_3, format_4  # Each migrates to the next format.
 
 
 class Checkpointed(base.Base, ABC):
-    """A River object that pickles as `{"format", "parameters", "state"}`."""
+    """A River object that pickles as `{"format", "parameters", "state", "attributes"}`.
+
+    The attributes are those that a user or a subclass has added.
+    """
 
     @abstractmethod
     def _save(self) -> dict[str, Any]:
@@ -25,9 +28,23 @@ class Checkpointed(base.Base, ABC):
     def _load(self, state: dict[str, Any]) -> None:
         """The reverse of `_save`, on an object that has just been constructed."""
 
+    def _parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _parameter_names(_own_class(type(self)))}
+
+    def _construct(self, parameters: dict[str, Any]) -> None:
+        _own_class(type(self)).__init__(self, **parameters)
+
     def __getstate__(self) -> dict[str, Any]:
-        parameters = {name: getattr(self, name) for name in _parameter_names(type(self))}
-        return {"format": FORMAT, "parameters": parameters, "state": self._save()}
+        parameters = self._parameters()
+        own = vars(_own_class(type(self))(**parameters))
+        held: Any = object.__getstate__(self)  # With `__slots__`, it is a pair of dicts.
+        held = held[0] | held[1] if isinstance(held, tuple) else held
+        return {
+            "format": FORMAT,
+            "parameters": parameters,
+            "state": self._save(),
+            "attributes": {name: value for name, value in held.items() if name not in own},
+        }
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         if stored["format"] > FORMAT:
@@ -35,20 +52,35 @@ class Checkpointed(base.Base, ABC):
                 f"this {type(self).__name__} was stored in format {stored['format']} by a newer "
                 f"river_kld; this one reads formats up to {FORMAT}. Upgrade river_kld to open it"
             )
-        type(self).__init__(self, **stored["parameters"])
+        if "attributes" in stored:
+            self._construct(stored["parameters"])
+        else:  # Up to format 4, a subclass was stored with its own parameters.
+            type(self).__init__(self, **stored["parameters"])
         state = stored["state"]
-        for migrate in _MIGRATIONS[stored["format"] - 1 :]:
-            state = migrate(state)
+        for migration in _MIGRATIONS[stored["format"] - 1 :]:
+            state = migration.migrate(state)
         self._load(state)
+        for name, value in stored.get("attributes", {}).items():
+            object.__setattr__(self, name, value)
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> Self:
         clone: Self = super().clone(new_params)
         if include_attributes:
-            # River would copy each attribute alone, and so part objects that they share.
-            clone._load(copy.deepcopy(self._save()))
+            # River would clone the detector or model afresh, and part objects that share others.
+            stored = copy.deepcopy(self).__getstate__()
+            for name in new_params or ():
+                part = "parameters" if name in stored["parameters"] else "attributes"
+                stored[part][name] = getattr(clone, name)
+            clone.__setstate__(stored)
         return clone
+
+
+@functools.cache
+def _own_class(cls: type) -> Any:
+    """The class itself, or the one of this package that a user has subclassed."""
+    return next(each for each in cls.__mro__ if each.__module__.startswith("river_kld."))
 
 
 @functools.cache

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..rows.clocks import is_iso
-from ..rows.codebook import LARGEST, MISSING
+from ..rows.codes import LARGEST, MISSING
 
 
 def migrate(state: dict[str, Any]) -> dict[str, Any]:

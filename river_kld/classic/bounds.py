@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..rows.codebook import LARGEST
+from ..rows.codes import LARGEST
 
 Bounds = list[float] | dict[Hashable, list[float]] | None
 

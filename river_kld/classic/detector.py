@@ -12,7 +12,7 @@ from ..arrays import Array
 from ..checkpoint.schema import from_plain, to_plain
 from ..report import Drift, Kind
 from ..rows.buffer import FEATURES, LABEL, POSITION, Buffer, Row, with_labels
-from ..rows.codebook import MISSING
+from ..rows.codes import MISSING
 from ..rows.detector import RowDetector
 from . import bounds as fixed_bounds
 from . import smoothing

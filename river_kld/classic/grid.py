@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
-from ..rows.codebook import LARGEST, MISSING
+from ..rows.codes import LARGEST, MISSING
 
 _LARGEST_ID = 1 << 62
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array
 from ..compiled import inlined
 from ..forecast.bins import bin_of
-from ..rows.codebook import FIRST_CATEGORY, LARGEST, MISSING
+from ..rows.codes import FIRST_CATEGORY, LARGEST, MISSING
 from ..tables import (
     GAP,
     LAGS,

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..bets.runs import fit_runs
-from ..rows.codebook import LARGEST, MISSING
+from ..rows.codes import LARGEST, MISSING
 from ..tables import picked
 from . import fitting, replay, schedule
 from .history import Window

@@ -9,7 +9,7 @@ from ..bets import classes
 from ..bets.runs import fit_runs
 from ..forecast.series import Season
 from ..forecast.surprises import LINGERING_ROWS, NO_MEMORY, fit_memory, lingering
-from ..rows.codebook import LARGEST
+from ..rows.codes import LARGEST
 from ..tables import ACCOUNT, DERIVED_INPUTS, LABEL, Record, raw
 from . import fitting, replay, schedule
 from . import model as models
@@ -34,12 +34,14 @@ _WHOLE_ALLOWANCE = -1.0
 
 
 def is_numeric(labels: Array, target: str) -> bool:
-    """Whether labels are quantities. Text, and up to 50 distinct whole numbers, are classes."""
+    """Whether labels are quantities. Words, and up to 50 distinct whole numbers, are classes."""
     if target != "auto":
         return target == "numeric"
-    distinct = np.unique(labels)
-    is_many = len(distinct) > _MOST_WHOLE_CLASSES
-    return bool(distinct[-1] <= LARGEST and (is_many or (distinct % 1).any()))
+    numbers = labels[labels <= LARGEST]
+    distinct = np.unique(numbers)
+    if len(distinct) > _MOST_WHOLE_CLASSES:  # A quantity may have the odd "n/a".
+        return 2 * len(numbers) > len(labels)
+    return len(numbers) == len(labels) and bool((distinct % 1).any())
 
 
 def refit(watch: Record, old: Concept, target: str, season: Season) -> Concept:

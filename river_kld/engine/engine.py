@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..forecast.series import Season
-from ..rows.codebook import MISSING, is_number
+from ..rows.codes import MISSING, is_number
 from ..tables import EXTRAS, HEAD, NUMBERS, POSITION
 from . import concept, concept_alarms, feature_alarms, features, schedule
 from .findings import Finding

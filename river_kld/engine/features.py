@@ -6,7 +6,7 @@ from ..arrays import Array
 from ..forecast import calendar
 from ..forecast.counters import are_counters
 from ..forecast.series import Season
-from ..rows.codebook import MISSING
+from ..rows.codes import MISSING
 from ..tables import OFF, SEEN_BYTES, Record, joined, raw
 from . import directions, fitting, hindsight, pairs, schedule
 from .columns import fit_columns

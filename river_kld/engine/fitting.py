@@ -11,7 +11,7 @@ from ..bets.tempering import clustering
 from ..forecast.bins import Sorted, count_bins, fit_bins
 from ..forecast.memory import has_memory
 from ..forecast.series import Season, Series, fit_forecast
-from ..rows.codebook import MISSING
+from ..rows.codes import MISSING
 from ..tables import NUMBERS, OUTCOMES, picked, raw
 from . import replay, schedule
 from .history import Window

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..rows.codebook import MISSING
+from ..rows.codes import MISSING
 from ..tables import CLOCK, EXTRAS, Record
 
 MOST_ROWS = 8192

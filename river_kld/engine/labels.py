@@ -19,7 +19,7 @@ from ..bets.classes import (
 from ..compiled import inlined, pasted
 from ..forecast.bins import bin_of
 from ..forecast.linear import scaled, term_value
-from ..rows.codebook import LARGEST
+from ..rows.codes import LARGEST
 from ..tables import BETS, CONFIDENCE, DERIVED_INPUTS, LEAN, MOST_CLASSES, SURPRISE_RATES, Record
 
 # A model may be overconfident, so one bet only asks whether it is right: this much less often.

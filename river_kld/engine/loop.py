@@ -8,7 +8,7 @@ from .. import tables
 from ..arrays import Array
 from ..bets.outcomes import MEDIAN
 from ..compiled import inlined, pasted
-from ..rows.codebook import MISSING
+from ..rows.codes import MISSING
 from ..tables import CLOCK, LATEST, OFF, POSITION, Record
 from .accounts import settle
 from .channels import extend_runs, is_unseen, outcome_of, pair_value, residual

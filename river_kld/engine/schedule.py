@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..forecast.cycles import WEEK
 from ..forecast.series import Season
-from ..rows.codebook import MISSING
+from ..rows.codes import MISSING
 from ..tables import CHANNEL, GAP, NEVER, OUTSIDE, UNSEEN, Record
 from .history import Window
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..datasets import Change
 from ..report import Drift
-from ..rows.batches import as_mapping
 from ..rows.codebook import Codebook
+from ..rows.mappings import as_mapping
 from ..rows.tables import VALUE
 from .runs import Run
 

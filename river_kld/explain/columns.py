@@ -8,7 +8,7 @@ from scipy.special import rel_entr
 
 from ..arrays import Array
 from ..report import ColumnChange, feature_text
-from ..rows.codebook import LARGEST, MISSING, is_number
+from ..rows.codes import LARGEST, MISSING, is_number
 from ..wording import number_text, rows_text, shares_text
 from .evidence import Evidence, differing
 from .histograms import histogram

@@ -8,7 +8,8 @@ from ..arrays import Array
 from ..engine.findings import Finding
 from ..forecast.counters import are_counters
 from ..report import ColumnChange, Drift, Kind, Region
-from ..rows.codebook import LARGEST, Codebook
+from ..rows.codebook import Codebook
+from ..rows.codes import LARGEST
 from ..rows.layout import Layout
 from ..rows.tables import VALUE
 from ..tables import CLOCK, EXTRAS, POSITION

@@ -8,7 +8,7 @@ from scipy.special import xlogy
 
 from ..arrays import Array
 from ..forecast.bins import Sorted, count_bins, find_bins, fit_bins
-from ..rows.codebook import LARGEST, MISSING, is_number
+from ..rows.codes import LARGEST, MISSING, is_number
 from ..tables import ABSENT, BINS, NUMBERS, OUTCOMES
 from .swings import inflation
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Array
-from ..rows.codebook import LARGEST, MISSING
+from ..rows.codes import LARGEST, MISSING
 from ..wording import number_text, roundest
 
 _MOST_BINS = 8

@@ -9,7 +9,8 @@ from ..arrays import Array
 from ..engine.expectations import expectation_of
 from ..forecast.counters import are_counters
 from ..report import ColumnChange, Region
-from ..rows.codebook import MISSING, Codebook
+from ..rows.codebook import Codebook
+from ..rows.codes import MISSING
 from ..rows.tables import VALUE, Table
 from ..tables import EXTRAS, LABEL
 from .columns import Column, compare, largest_first

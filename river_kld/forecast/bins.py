@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..compiled import compiled, inlined
-from ..rows.codebook import LARGEST, MISSING
+from ..rows.codes import LARGEST, MISSING
 from ..tables import ABSENT, CATEGORIES, HASHES, NUMBERS, OTHER, OUTCOMES, STILL_ABSENT, Record
 
 _FLOAT32_ERROR = 1.2e-7

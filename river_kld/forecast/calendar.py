@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ..arrays import Array
-from ..rows.codebook import LARGEST
+from ..rows.codes import LARGEST
 from ..tables import HOURS
 from .cycles import DAY, HOUR, WEEK, Cycle, fit_cycle
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
-from ..rows.codebook import LARGEST
+from ..rows.codes import LARGEST
 
 # Seconds since 1970, from 2001 to 2096, and then in finer units. Last, dates such as 20240131.
 _EPOCHS = [(1e9 * 1000**unit, 4e9 * 1000**unit) for unit in range(4)] + [(19_700_101, 21_001_231)]

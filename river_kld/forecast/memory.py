@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..compiled import compiled, inlined, pasted
-from ..rows.codebook import LARGEST
+from ..rows.codes import LARGEST
 
 _WORTH_A_FIT = 3.3  # Standard errors of an autocorrelation.
 _BLOCK, _SCALES = 6, 4  # Each scale is of blocks of so many values of the one before.

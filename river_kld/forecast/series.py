@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..rows.codebook import LARGEST
+from ..rows.codes import LARGEST
 from ..tables import Record
 from .calendar import cycles_of
 from .cycles import DAY, WEEK, Cycle, fit_cycle, is_concepts_in_turn, likely_periods

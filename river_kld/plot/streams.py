@@ -17,7 +17,7 @@ from ..evaluate import Trace
 from ..evaluate.scores import span
 from ..report import feature_text
 from ..rows.clocks import is_iso
-from ..rows.codebook import LARGEST, MISSING, number_code
+from ..rows.codes import LARGEST, MISSING, number_code
 from .style import BLUE, GREEN, GREY, LITERAL, ORANGE, axes_for, name_rows, shortened
 
 if TYPE_CHECKING:

@@ -24,7 +24,7 @@ from ..hosting import (
 )
 from ..kld import KLD
 from ..report import Drift
-from ..rows.codebook import MISSING, number_code
+from ..rows.codes import is_missing
 from .race import RECALLED, REHEARSING, Race
 
 BUFFERED_ROWS = 2000
@@ -95,7 +95,7 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
     def learn_one(self, x: Any, y: Any, **kwargs: Any) -> None:
         if not self._takes_weights:
             kwargs.pop("w", None)
-        is_labelled = type(y) in (bool, int, str) or number_code(y) != MISSING
+        is_labelled = type(y) in (bool, int) or not is_missing(y)
         # A row of raw text has no features to watch.
         feeds_rows = self._feeds_rows and (self.feed == "rows" or not isinstance(x, str))
         error = 0.0
@@ -105,16 +105,21 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
             error = self._loss(y, self.predict_one(x))
             self.detector.update(not error if self._inverts_errors else error)
         self._rows += 1
-        if is_labelled:
-            kept = x.copy() if type(x) is dict else dict(x) if isinstance(x, Mapping) else x
-            row = _Row(self._rows - 1, kept, y, kwargs, error)
-            if self._race is None:
-                self.model.learn_one(x, y, **kwargs)
-            else:
-                self._run(self._race, row)
-            self._buffer.append(row)
-        if (feeds_rows or is_labelled) and self.detector.drift_detected:
-            self._adapt(feeds_rows)
+        try:
+            if is_labelled:
+                self._learn_row(x, y, kwargs, error)
+        finally:  # The model may refuse the very row that raised the alarm.
+            if (feeds_rows or is_labelled) and self.detector.drift_detected:
+                self._adapt(feeds_rows)
+
+    def _learn_row(self, x: Any, y: Any, kwargs: dict[str, Any], error: float) -> None:
+        kept = x.copy() if type(x) is dict else dict(x) if isinstance(x, Mapping) else x
+        row = _Row(self._rows - 1, kept, y, kwargs, error)
+        if self._race is None:
+            self.model.learn_one(x, y, **kwargs)
+        else:
+            self._run(self._race, row)
+        self._buffer.append(row)
 
     def _losses(self, models: list[Any], row: _Row) -> list[float]:
         weight = row.options.get("w", 1)
@@ -148,6 +153,13 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
 
     def _adapt(self, feeds_rows: bool) -> None:
         drift = self._describe(feeds_rows)
+        self._drifts.append(drift)
+        try:
+            self._start_race(drift)
+        finally:
+            self._notify([drift])
+
+    def _start_race(self, drift: Drift) -> None:
         first = self._rows - 1 - (drift.index - (drift.onset or 0))
         changed = [row for row in self._buffer if row.position >= first]
         if self._race:
@@ -164,8 +176,6 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
             for challenger in models[1:]:
                 _learn(challenger, row)
         self.model = models[race.leader]
-        self._drifts.append(drift)
-        self._notify(drift)
 
     def _describe(self, feeds_rows: bool) -> Drift:
         """The detector's alarm, with an onset even if the detector gives none."""

@@ -2,22 +2,20 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeGuard
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from scipy import sparse
 
-from ..arrays import Array, as_vector, first_true, type_name, unmasked
+from ..arrays import Array, as_vector, at_row, first_true, holds_categories, type_name, unmasked
 from .clocks import many_microseconds, zone_of
-from .codebook import (
-    MISSING,
-    PLAIN_NUMBERS,
-    Codebook,
-    check_width,
-    number_code,
-    number_codes,
-)
+from .codebook import LABEL_KEY, Codebook
+from .codes import MAX_FEATURES, MISSING, PLAIN_NUMBERS, check_width, number_codes
+from .embeddings import flat_column, flat_row
+from .frames import Frame
+from .mappings import INDEX, as_mapping, required_mapping, single_value, sparse_rows
 
 _SLICE_ROWS = 16_384
 _SLICE_VALUES = 1 << 20
@@ -38,67 +36,65 @@ class _Rows(NamedTuple):
     clocks: Array | float = MISSING
 
 
-def as_mapping(x: Any) -> Mapping[Any, Any] | None:
-    """A row as a mapping from feature names, or None if `x` is not a row."""
-    if isinstance(x, Mapping):
-        return x
-    if isinstance(x, list | tuple):
-        return dict(enumerate(x))
-    if isinstance(x, np.ndarray) and x.ndim:
-        if x.ndim > 1:
-            raise ValueError(f"a row must be 1-D, but its shape is {x.shape}; use update_many")
-        return dict(enumerate(x if x.dtype.kind in "mM" else x.tolist()))
-    return None
-
-
-def single_value(x: Any) -> float:
-    code = number_code(x)
-    if code is None or (code == MISSING and "date" in type_name(x).lower()):
-        raise TypeError(
-            f"x must be a number, a dict of features or a 1-D array, "
-            f"got the {type_name(x)} {x!r:.60}"
-        )
-    return code
-
-
 class Batch:
-    """A user's `X` and `y`. Each iteration encodes them anew, a slice at a time."""
+    """A user's `X` and `y`. Each iteration encodes them anew, a slice at a time.
 
-    def __init__(self, X: Any, y: Any, codebook: Codebook) -> None:
-        self._codebook = codebook
+    A column that is `watched` already goes on being read as it was, however it is declared.
+    """
+
+    def __init__(
+        self, X: Any, y: Any, codebook: Codebook, watched: Container[Hashable] = ()
+    ) -> None:
+        self._codebook, self._index = codebook, None
         self._read: Callable[[slice], Iterator[_Rows]]
-        if not isinstance(X, np.ndarray | list | tuple | range):
-            X = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
-        index = nw.maybe_get_index(X) if isinstance(X, nw.DataFrame | nw.Series) else None
-        self._index = index if index is not None and index.dtype.kind == "M" else None
-        if isinstance(X, nw.DataFrame):
-            self._read, width = self._read_frame, X.shape[1]
-        elif isinstance(X, np.ndarray) and X.ndim == 2:
-            self._read, width = self._read_matrix, X.shape[1]
-        elif isinstance(X, np.ndarray | list | tuple | range | nw.Series):
-            X = X if isinstance(X, list) else as_vector(X, "X")
-            first = as_mapping(X[0]) if len(X) else None
-            self._read = self._read_values if first is None else self._read_rows
-            width = len(first or ())
-        else:
-            raise TypeError(f"X must be a list, an array or a dataframe, not {type_name(X)}")
+        self._X = X = _sliceable(X)
+        self._length = X.shape[0] if hasattr(X, "shape") else len(X)
+        if isinstance(X, nw.DataFrame | nw.Series):
+            index = nw.maybe_get_index(X)
+            self._index = index if index is not None and index.dtype.kind == "M" else None
+        width = self._choose_reader(X, watched)
         check_width(width)
-        self._X = X
+        if y is not None and not codebook.labels and holds_categories(y):
+            codebook.declare(LABEL_KEY)
         self._y = y if y is None or isinstance(y, list) else as_vector(y, "y")
-        if self._y is not None and len(self._y) != len(X):
-            raise ValueError(f"X has {len(X):,} rows, but y has {len(self._y):,}")
+        if self._y is not None and len(self._y) != len(self):
+            raise ValueError(f"X has {len(self):,} rows, but y has {len(self._y):,}")
         self._step = min(_SLICE_ROWS, _SLICE_VALUES // max(width, 1))
-        self.is_one_slice = len(X) <= self._step
+        self.is_one_slice = len(self) <= self._step
+
+    def _choose_reader(self, X: Any, watched: Container[Hashable]) -> int:
+        """Returns about how many values a row has."""
+        codebook = self._codebook
+        if isinstance(X, nw.DataFrame):
+            self._read, self._frame = self._read_frame, Frame(X, codebook.ignored)
+            codebook.meet(X.columns if codebook.ignored else ())
+            for name in self._frame.categorical:
+                if name not in watched and name not in codebook.clock:
+                    codebook.declare(name)
+            return self._frame.width
+        if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+            self._read = self._read_records
+            return min(X.itemsize // 4, MAX_FEATURES)
+        if isinstance(X, np.ndarray) and X.ndim == 2:
+            self._read = self._read_matrix
+            return int(X.shape[1])
+        if isinstance(X, sparse.csr_array):
+            self._read = self._read_sparse
+            return int(min(X.shape[1], MAX_FEATURES))
+        self._X = X = X if isinstance(X, list) else as_vector(X, "X")
+        first = at_row(0, as_mapping, X[0]) if len(X) else None
+        self._read = self._read_values if first is None else self._read_rows
+        return len(at_row(0, self._flat, first or {}))
 
     def __len__(self) -> int:
-        return len(self._X)
+        return int(self._length)
 
     def __iter__(self) -> Iterator[Slice]:
-        for start in range(0, len(self._X), self._step):
-            rows = slice(start, min(start + self._step, len(self._X)))
+        for start in range(0, len(self), self._step):
+            rows = slice(start, min(start + self._step, len(self)))
             labels = self._labels(rows)
             for names, codes, clocks in self._read(rows):
-                if self._index is not None and not self._codebook.clock:
+                if self._index is not None and self._codebook.clock.keys() <= {INDEX}:
                     index = self._index[rows]
                     clocks = self._times(index.tz_localize(None).to_numpy(), index)
                 yield Slice(names, codes, labels[: len(codes)], np.full(len(codes), clocks))
@@ -108,7 +104,7 @@ class Batch:
         if self._y is None:
             return np.full(rows.stop - rows.start, MISSING)
         labels, codebook = self._y[rows], self._codebook
-        if not isinstance(labels, np.ndarray) or labels.dtype.kind not in "biuf":
+        if not _is_numeric(labels):
             return _encode_each(labels, codebook.label, rows.start)
         codes = number_codes(labels) + 0.0  # As a label, -0.0 is 0.0.
         if codebook.names_no_more_numbers:
@@ -117,7 +113,7 @@ class Batch:
         if not distinct <= codebook.labels.keys():
             firsts = np.sort(np.unique(codes, return_index=True)[1])
             for row in firsts.tolist():
-                _at_row(rows.start + row, codebook.label, labels[row])
+                at_row(rows.start + row, codebook.label, labels[row])
                 if codebook.names_no_more_numbers:
                     break
         return codes
@@ -128,47 +124,72 @@ class Batch:
     def _read_matrix(self, rows: slice) -> Iterator[_Rows]:
         yield self._matrix(range(self._X.shape[1]), unmasked(self._X[rows]), rows)
 
-    def _read_frame(self, rows: slice) -> Iterator[_Rows]:
-        frame = self._X if self.is_one_slice else self._X[rows]
-        if all(dtype.is_float() or dtype.is_integer() for dtype in frame.schema.values()):
-            yield self._matrix(frame.columns, frame.to_numpy(), rows)
+    def _read_sparse(self, rows: slice) -> Iterator[_Rows]:
+        part = self._X[rows]
+        if part.shape[1] > MAX_FEATURES:
+            yield from self._mappings(sparse_rows(part), rows)
         else:
-            columns = {name: _on_the_wall(frame.get_column(name)) for name in frame.columns}
-            yield self._columns(columns, rows, frame.get_column)
+            yield self._matrix(range(part.shape[1]), part.toarray(), rows)
+
+    def _read_records(self, rows: slice) -> Iterator[_Rows]:
+        part = self._X[rows]
+        yield self._columns({name: unmasked(part[name]) for name in part.dtype.names}, rows)
+
+    def _read_frame(self, rows: slice) -> Iterator[_Rows]:
+        frame = self._frame
+        if frame.is_numeric:
+            yield self._matrix(list(frame.types), frame.matrix(rows), rows)
+        else:
+            part = frame.part(rows)
+            yield self._columns(frame.columns(part), rows, part.get_column)
 
     def _read_rows(self, rows: slice) -> Iterator[_Rows]:
         mappings = [
-            x if type(x) is dict else _at_row(row, _required_mapping, x)
+            x if type(x) is dict else at_row(row, required_mapping, x)
             for row, x in enumerate(self._X[rows], rows.start)
         ]
+        return self._mappings(mappings, rows)
+
+    def _mappings(self, mappings: list[Any], rows: slice) -> Iterator[_Rows]:
         names = dict.fromkeys(itertools.chain.from_iterable(mappings))
         fullest = max(map(len, mappings))
         check_width(fullest)
-        if len(names) <= 2 * fullest + 16:
+        if len(names) <= min(2 * fullest + 16, MAX_FEATURES):
             yield self._columns({name: [x.get(name) for x in mappings] for name in names}, rows)
             return
         for row, x in enumerate(mappings, rows.start):  # Too sparse for a table.
-            codes = _at_row(row, self._codebook.row, x)
+            codes = at_row(row, self._codebook.row, x := at_row(row, self._flat, x))
             yield _Rows(
                 list(codes),
                 np.array([list(codes.values())], float),
                 self._codebook.clock_of(x, codes),
             )
 
+    def _flat(self, x: Any) -> Any:
+        return flat_row(x, self._codebook.ignored)
+
     def _matrix(self, names: Sequence[Hashable], matrix: Array, rows: slice) -> _Rows:
-        if matrix.dtype.kind in "biuf" and not self._codebook.ignored:
+        special = (*self._codebook.ignored, *self._codebook.declared)
+        if _is_numeric(matrix) and not any(name in names for name in special):
             return _Rows(list(names), number_codes(matrix))
         return self._columns(dict(zip(names, matrix.T)), rows)
 
     def _columns(
-        self, columns: dict[Any, Any], rows: slice, zoned: Callable[[Any], Any] | None = None
+        self, given: dict[Any, Any], rows: slice, zoned: Callable[[Any], Any] | None = None
     ) -> _Rows:
         """`zoned` gives a column whose times still have their zone."""
-        names = [name for name in columns if name not in self._codebook.ignored]
+        codebook = self._codebook
+        columns: dict[Hashable, Any] = {}
+        for name, values in given.items():
+            is_read = name not in codebook.ignored
+            columns |= flat_column(name, values, rows.start) if is_read else {name: None}
+        codebook.meet(columns)
+        names = [name for name in columns if name not in codebook.ignored]
+        check_width(len(names))
         codes = np.empty((len(names), rows.stop - rows.start))
         for column, name in zip(codes, names):
-            encode = functools.partial(self._codebook.value, name)
-            column[:] = _encode(columns[name], encode, rows.start)
+            read = _encode_each if name in codebook.declared else _encode
+            column[:] = read(columns[name], functools.partial(codebook.value, name), rows.start)
         return _Rows(
             names, codes.T, self._clocks(columns, dict(zip(names, codes)), zoned or columns.get)
         )
@@ -200,21 +221,27 @@ class Batch:
         return np.where(np.isnan(times), MISSING, times)
 
 
-def _on_the_wall(series: nw.Series[Any]) -> Array:
-    """NumPy would move times with a zone to UTC."""
-    is_time = series.dtype == nw.Datetime
-    return (series.dt.replace_time_zone(None) if is_time else series).to_numpy()
+def _sliceable(X: Any) -> Any:
+    if isinstance(X, np.ndarray | list | tuple | range):
+        return X
+    if sparse.issparse(X):
+        return sparse.csr_array(X)
+    X = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(X, nw.Series) and isinstance(X.dtype, nw.Array):
+        return X.to_numpy()
+    if isinstance(X, nw.DataFrame | nw.Series):
+        return X
+    if hasattr(X, "__arrow_c_stream__"):  # Such as a batch of a Parquet file.
+        return nw.from_arrow(X, backend="pyarrow")
+    if isinstance(X, Iterator):
+        return list(X)
+    if hasattr(X, "tolist"):
+        return as_vector(X, "X")
+    raise TypeError(f"X must be a list, an array or a dataframe, not {type_name(X)}")
 
 
-def _is_numeric(values: Any) -> bool:
+def _is_numeric(values: Any) -> TypeGuard[Array]:
     return isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
-
-
-def _required_mapping(x: Any) -> Mapping[Any, Any]:
-    mapping = as_mapping(x)
-    if mapping is None:
-        raise TypeError(f"got the {type_name(x)} {x!r:.60} among rows of features")
-    return mapping
 
 
 def _encode(values: Any, encode: Callable[[Any], float], start: int) -> Array:
@@ -238,11 +265,4 @@ def _encode_each(values: Any, encode: Callable[[Any], float], start: int) -> Arr
         return np.fromiter(map(codes.__getitem__, values), float, len(values))
     except (TypeError, ValueError, KeyError):
         # Go row by row, to name the one at fault. NaT, which equals nothing, lands here too.
-        return np.array([_at_row(row, encode, value) for row, value in enumerate(values, start)])
-
-
-def _at_row(row: int, encode: Callable[[Any], Any], value: Any) -> Any:
-    try:
-        return encode(value)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"row {row}: {error}") from None
+        return np.array([at_row(row, encode, value) for row, value in enumerate(values, start)])

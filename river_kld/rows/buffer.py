@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Array
-from .codebook import MISSING, is_number
+from .codes import MISSING, is_number
 
 Row = tuple[float, ...]
 

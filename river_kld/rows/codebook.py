@@ -1,107 +1,55 @@
-"""One float for each value. Every check of a user's data is made here.
-
-The floats are finite and ordered: missing, then the numbers, then the categories. So a single
-list of edges can bin any feature, and no later step meets a NaN.
-"""
+"""Reads values and labels as codes, and remembers how."""
 
 import datetime
 import enum
-import hashlib
 import math
 import uuid
-from collections.abc import Hashable, Mapping
+import warnings
+from collections.abc import Container, Hashable, Mapping
 from dataclasses import dataclass, field
-from decimal import Decimal
-from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from ..arrays import Array, type_name
-from . import clocks
+from . import clocks, numerals
+from .codes import (
+    LARGEST,
+    MAX_FEATURES,
+    MISSING,
+    PLAIN_NUMBERS,
+    category_code,
+    check_width,
+    number_code,
+    plain,
+    text_code,
+)
 
-MISSING = -1e300
-LARGEST = 1e150  # Numbers are clipped here, so that their squares can still be summed.
-FIRST_CATEGORY = 1e300
-
-MAX_FEATURES = 10_000
 MAX_CLASSES = 1_000
 MAX_NAMED_CATEGORIES = 200  # For each feature. Later ones are told apart, but not named.
 _MAX_NAMED_NUMERIC_LABELS = 64
 _MOST_ZONES = 64
 _LONGEST_NAMED_TEXT = 200
 
-PLAIN_NUMBERS = frozenset(
-    [float, int, bool, np.bool_, np.float64, np.float32, np.int64, np.int32, np.int8, np.uint8]
-)
-_CATEGORIES = (str, bytes, enum.Enum, uuid.UUID)
+LABEL_KEY = ("(label)",)  # Stands for `y` among the names of features.
 _NONE: dict[str, float] = {}
 
 
-def hash_of(text: str) -> int:
-    """48 bits that, unlike `hash`, are the same in every process."""
-    digest = hashlib.blake2s(text.encode(errors="surrogatepass"), digest_size=6).digest()
-    return int.from_bytes(digest)
+def _is_category(value: Any) -> bool:
+    """The intervals are those of `pd.cut`, and pandas may not be installed."""
+    return isinstance(value, str | bytes | enum.Enum | uuid.UUID) or type_name(value) == "Interval"
 
 
-def plain(key: Hashable) -> Hashable:
-    """A name or label without its NumPy type."""
-    return key.item() if isinstance(key, np.generic) else key
+def _category_as_number(value: Any) -> float | None:
+    is_text = isinstance(value, str | bytes) and not isinstance(value, enum.Enum)
+    return text_code(value) if is_text else None
 
 
-def is_number(codes: Array) -> Array:
-    return np.abs(codes) <= LARGEST
-
-
-def number_code(value: Any) -> float | None:
-    """The code of a number or a missing value. Anything else gives None."""
-    if type(value) not in PLAIN_NUMBERS:
-        # pandas' NA has no public base class, and pandas may not be installed.
-        if value is None or isinstance(value, clocks.TYPES) or type_name(value) == "NAType":
-            return MISSING
-        if isinstance(value, datetime.timedelta | np.timedelta64):
-            value = np.timedelta64(value) / np.timedelta64(1, "s")
-        elif not isinstance(value, Real | Decimal):
-            return None
-    try:
-        number = float(value)
-    except OverflowError:
-        number = math.inf if value > 0 else -math.inf
-    except ValueError:  # A Decimal's signalling NaN.
-        return MISSING
-    if -LARGEST < number < LARGEST:
-        return number
-    return MISSING if math.isnan(number) else math.copysign(LARGEST, number)
-
-
-def number_codes(values: Array) -> Array:
-    """`number_code` for a numeric array. The result may be the array itself."""
-    numbers = values.astype(float, copy=False)
-    if values.dtype.kind != "f" or not numbers.size:
-        return numbers
-    if numbers.min() > -LARGEST and numbers.max() < LARGEST:
-        return numbers
-    return np.where(np.isnan(numbers), MISSING, numbers.clip(-LARGEST, LARGEST))
-
-
-def check_width(n_features: int) -> None:
-    if n_features > MAX_FEATURES:
-        raise ValueError(
-            f"a row has {n_features:,} features, and the limit is {MAX_FEATURES:,}; "
-            "select or hash features first"
-        )
-
-
-def _category_code(text: str) -> float:
-    return FIRST_CATEGORY * (1 + hash_of(text) / 2**48)
-
-
-def _is_numeral(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
+def _spelling(value: Any) -> str:
+    """As a category, or blank if it is missing. A column with gaps turns 7 into 7.0."""
+    code = number_code(value)
+    if code == MISSING and not (isinstance(value, clocks.TYPES) and value == value):
+        return ""
+    is_whole = code is not None and type_name(value).startswith("float") and code.is_integer()
+    return f"{value:.0f}" if is_whole else str(value)
 
 
 @dataclass(slots=True)
@@ -111,16 +59,16 @@ class Codebook:
     Its tables only grow, which is what lets a failed call be undone.
     """
 
-    STORED = "target ignored categories labels clock zones"
+    STORED = "target ignored categories labels clock zones declared met"
 
     target: str
     ignored: list[Hashable]
     categories: dict[Hashable, dict[str, float]] = field(default_factory=dict)
     labels: dict[Hashable, float] = field(default_factory=dict)
     clock: dict[Hashable, None] = field(default_factory=dict)  # Its one key names the feature.
-    zones: dict[float, clocks.Zone] = field(
-        default_factory=dict
-    )  # Of the clock, from each time on.
+    zones: dict[float, clocks.Zone] = field(default_factory=dict)  # From each time on.
+    declared: dict[Hashable, None] = field(default_factory=dict)  # Categories, whatever they hold.
+    met: dict[Hashable, None] = field(default_factory=dict)  # Of `ignored`: seen, or warned of.
     _additions: list[tuple[dict[Any, Any], Hashable]] = field(init=False, default_factory=list)
 
     def __enter__(self) -> None:
@@ -136,17 +84,45 @@ class Codebook:
         table[key] = value
         self._additions.append((table, key))
 
+    def declare(self, name: Hashable) -> None:
+        if name not in self.declared:
+            self._add(self.declared, plain(name), None)
+
+    @property
+    def label_kind(self) -> str:
+        return "classes" if self.target == "auto" and LABEL_KEY in self.declared else self.target
+
+    @property
+    def unmet(self) -> list[Hashable]:
+        return [name for name in self.ignored if name not in self.met]
+
+    def meet(self, names: Container[Hashable]) -> None:
+        for name in self.ignored:
+            if name not in self.met and name in names:
+                self._add(self.met, name, None)
+
+    def warn_of_unmet(self, where: str) -> None:
+        if unmet := self.unmet:
+            warnings.warn(
+                f"`ignore` names {', '.join(map(repr, unmet))}, but there is no such feature in "
+                f"{where}; check the spelling",
+                stacklevel=3,
+            )
+            self.meet(unmet)
+
     def row(self, x: Mapping[Any, Any]) -> dict[Hashable, float]:
         """The codes of the features that are present and not ignored."""
         check_width(len(x))
-        codes, ignored = dict(x), self.ignored
+        codes, ignored, declared = dict(x), self.ignored, self.declared
         for name, value in x.items():
-            if type(value) is not float or not -LARGEST < value < LARGEST:
+            if type(value) is not float or not -LARGEST < value < LARGEST or name in declared:
                 codes[name] = code = MISSING if name in ignored else self.value(name, value)
                 if code == MISSING:
                     del codes[name]
-        for name in ignored:
-            codes.pop(name, None)
+        if ignored:
+            self.meet(x)
+            for name in ignored:
+                codes.pop(name, None)
         return codes
 
     def clock_of(self, x: Mapping[Any, Any], codes: dict[Hashable, float]) -> float:
@@ -187,6 +163,10 @@ class Codebook:
         zone = self._zone_at(times[-1]) if len(self.zones) < _MOST_ZONES else None
         return clocks.as_datetime(times[-1], zone, is_repeated=times.max() > times[-1])
 
+    def reading_alike(self) -> "Codebook":
+        """A blank one, which takes the same columns as categories."""
+        return Codebook(self.target, self.ignored, declared=dict(self.declared))
+
     def with_names_of(self, other: "Codebook") -> "Codebook":
         """A copy that can name the categories and labels of both."""
         names = self.categories.keys() | other.categories.keys()
@@ -196,62 +176,79 @@ class Codebook:
         return Codebook(self.target, self.ignored, categories, other.labels | self.labels)
 
     def value(self, name: Hashable, value: Any) -> float:
+        if type(value) is str and (code := self.categories.get(name, _NONE).get(value)):
+            return code
+        if name in self.declared:
+            text = _spelling(value)
+            return self._category(name, text) if text.strip() else MISSING
         if type(value) is str:
-            return self.categories.get(name, _NONE).get(value) or self._category(name, value)
-        if type(value) not in PLAIN_NUMBERS and isinstance(value, _CATEGORIES):
-            return self._category(name, str(value))
+            code = text_code(value)
+            return self._word(name, value) if code is None else code
+        if type(value) not in PLAIN_NUMBERS and _is_category(value):
+            code = self.categories.get(name, _NONE).get(str(value)) or _category_as_number(value)
+            return self._word(name, str(value)) if code is None else code
         code = number_code(value)
         if code is None:
             raise TypeError(
                 f"feature {name!r} is a {type_name(value)}, but must be a number, a string, a "
-                "datetime or None; flatten it or add it to `ignore`"
+                "datetime, a list of numbers or None; flatten it or add it to `ignore`"
             )
         return code
+
+    def _word(self, name: Hashable, text: str) -> float:
+        if clocks.is_iso(text):
+            return MISSING
+        known = self.categories.get(name, _NONE)
+        if len(known) < MAX_NAMED_CATEGORIES and numerals.are_formatted(text, known):
+            raise ValueError(
+                f"feature {name!r} holds numerals with separators or units, such as {text!r}; "
+                "convert them (pandas.read_csv takes `decimal` and `thousands`, and "
+                "stream.iter_csv takes `converters`), or if they are codes, declare the column "
+                "categorical or give them a prefix"
+            )
+        return self._category(name, text)
 
     def _category(self, name: Hashable, text: str) -> float:
         known = self.categories.get(name, {})
         if text in known:
             return known[text]
-        if clocks.is_iso(text):
-            return MISSING
-        code = _category_code(text)
-        if len(known) == MAX_NAMED_CATEGORIES or len(text) > _LONGEST_NAMED_TEXT:
-            return code
-        is_last = len(known) == MAX_NAMED_CATEGORIES - 1
-        if is_last and sum(map(_is_numeral, known)) > len(known) / 2:
-            raise ValueError(
-                f"feature {name!r} holds numbers as strings, such as {text!r}; convert them "
-                f"(stream.iter_csv takes converters={{{name!r}: float}}) or add it to `ignore`"
-            )
-        if not known and len(self.categories) < MAX_FEATURES:
-            self._add(self.categories, plain(name), known)
-        self._add(known, text, code)
+        code = category_code(text)
+        if len(known) < MAX_NAMED_CATEGORIES and len(text) <= _LONGEST_NAMED_TEXT:
+            if not known and len(self.categories) < MAX_FEATURES:
+                self._add(self.categories, plain(name), known)
+            self._add(known, text, code)
         return code
 
     def label(self, y: Any) -> float:
-        is_category = isinstance(y, _CATEGORIES)
-        code = None if is_category else number_code(y)
+        is_category = type(y) not in PLAIN_NUMBERS and _is_category(y)
+        code = _category_as_number(y) if is_category else number_code(y)
         if not is_category and (code is None or (isinstance(y, clocks.TYPES) and y == y)):
             raise TypeError(f"y is a {type_name(y)}, but must be a class, a number or None")
+        if (is_category or code != MISSING) and y in self.labels:
+            return self.labels[y]
         if code == MISSING:
             return MISSING
-        if y in self.labels:
-            return self.labels[y]
-        if code is None:
-            if self.target == "numeric":
-                raise TypeError(f"y is {y!r}, but the target is numeric; convert it to a number")
-            code = _category_code(str(y))
-        code += 0.0  # As a label, -0.0 is 0.0.
-        if is_category or self.target == "classes":
-            if len(self.labels) == MAX_CLASSES:
-                raise ValueError(
-                    f"y has more than {MAX_CLASSES:,} classes, the limit, with {y!r}; if it is a "
-                    "quantity, pass it as a number to KLD(target='numeric')"
-                )
-        elif self.names_no_more_numbers:
-            return code
-        self._add(self.labels, plain(y), code)
+        is_class = code is None or self.label_kind == "classes"
+        code = self._class_code(y) if code is None else code + 0.0  # As a label, -0.0 is 0.0.
+        if is_class and len(self.labels) == MAX_CLASSES:
+            raise ValueError(
+                f"y has more than {MAX_CLASSES:,} classes, the limit, with {y!r}; if it is a "
+                "quantity, pass it as a number to KLD(target='numeric')"
+            )
+        if is_class or not self.names_no_more_numbers:
+            self._add(self.labels, plain(y), code)
         return code
+
+    def _class_code(self, y: Any) -> float:
+        if self.target == "numeric":
+            raise TypeError(f"y is {y!r}, but the target is numeric; convert it to a number")
+        words = (str(label) for label, code in self.labels.items() if code > LARGEST)
+        if self.label_kind == "auto" and numerals.are_formatted(str(y), words):
+            raise ValueError(
+                f"y holds numerals with separators or units, such as {y!r}; convert them, or if "
+                "they are classes, pass target='classes'"
+            )
+        return category_code(str(y))
 
     def lone_label(self, y: Any) -> float:
         """`label`, where nothing else can fail and so nothing needs undoing."""
@@ -262,7 +259,7 @@ class Codebook:
 
     @property
     def names_no_more_numbers(self) -> bool:
-        return self.target != "classes" and len(self.labels) >= _MAX_NAMED_NUMERIC_LABELS
+        return self.label_kind != "classes" and len(self.labels) >= _MAX_NAMED_NUMERIC_LABELS
 
     def label_of(self, code: float) -> Hashable:
         unnamed = int(code) if code.is_integer() else code

@@ -11,12 +11,16 @@ from ..arrays import Array
 from ..checkpoint.schema import from_plain, to_plain
 from ..detector import Detector
 from ..report import Drift
-from .batches import Batch, Slice, as_mapping, single_value
+from .batches import Batch, Slice
 from .buffer import Row
-from .codebook import LARGEST, MISSING, PLAIN_NUMBERS, Codebook
+from .codebook import Codebook
+from .codes import LARGEST, MISSING, PLAIN_NUMBERS
+from .embeddings import flat_row
 from .layout import Layout
+from .mappings import as_mapping, single_value
 
 _LOWEST, _EXACT = -LARGEST, 2**53
+_ROWS_TO_MEET_IGNORED = 1000
 
 
 class RowDetector(Detector, base.DriftAndWarningDetector):
@@ -51,7 +55,7 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
         """Take one or more of the leading rows, count them in `_rows`, and return their alarms."""
 
     def update(self, x: Any, y: Any = None) -> None:
-        """Update with a number, or with a row (a dict or 1-D array) and perhaps its label."""
+        """Update with a number, or with a row, such as a dict, and perhaps its label."""
         if self._takes_values:
             kind = type(x)
             if y is None and (
@@ -87,19 +91,28 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
                     self._expect(takes_values=True, labelled=self._codebook.label(y) != MISSING)
             self._rows += 1
             return self._add_value(value)
+        row = flat_row(row, self._codebook.ignored)
         with self._codebook:
             codes, label = self._codebook.row(row), self._codebook.label(y)
             clock = self._codebook.clock_of(row, codes)
             if self._takes_values is not False:
                 self._expect(takes_values=False)
+            if self._codebook.ignored:
+                self._warn_of_unmet(1)
         self._place_and_add(codes, label, clock)
         self._note_whether_plain(row, codes)
 
+    def _warn_of_unmet(self, n_rows: int) -> None:
+        if self._rows + n_rows >= _ROWS_TO_MEET_IGNORED:
+            self._codebook.warn_of_unmet(f"the first {_ROWS_TO_MEET_IGNORED:,} rows")
+
     def _note_whether_plain(self, row: Mapping[Any, Any], codes: dict[Hashable, float]) -> None:
-        self._plain_width = -1
+        self._plain_width, codebook = -1, self._codebook
         is_full = len(codes) == self._layout.width and not self._layout.pooling
         if is_full and PLAIN_NUMBERS.issuperset(map(type, map(row.get, codes))):
-            self._ignored_keys = row.keys() & self._codebook.ignored
+            if codebook.unmet or not codebook.declared.keys().isdisjoint(codes):
+                return
+            self._ignored_keys = row.keys() & codebook.ignored
             self._plain_width = len(codes) + len(self._ignored_keys)
 
     def _place_and_add(self, codes: dict[Hashable, float], label: float, clock: float) -> None:
@@ -136,7 +149,7 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
 
     def _checked(self, X: Any, y: Any) -> Iterable[Slice]:
         with self._codebook:
-            batch = Batch(X, y, self._codebook)
+            batch = Batch(X, y, self._codebook, self._layout.columns)
             # A long batch is encoded twice, so that it never has to be held whole.
             slices = list(batch) if batch.is_one_slice else batch
             takes_values, labelled = None, False
@@ -145,6 +158,8 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
                 labelled = labelled or (takes_values and y is not None and labels.max() > MISSING)
             if takes_values is not None:
                 self._expect(takes_values, labelled)
+            if takes_values is False:
+                self._warn_of_unmet(len(batch))
         return slices
 
     def _feed(self, piece: Slice, start: int, drifts: list[Drift]) -> int:

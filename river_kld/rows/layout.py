@@ -11,7 +11,8 @@ import numpy as np
 
 from ..arrays import Array, first_true
 from .buffer import Row
-from .codebook import LARGEST, MISSING, hash_of, plain
+from .codes import LARGEST, MISSING, hash_of, plain
+from .embeddings import name_and_place
 
 SPARE_COLUMNS = 256  # Only a growing vocabulary runs out of them.
 POOLS = 64
@@ -19,7 +20,7 @@ POOLED = "(pooled rare keys)"
 
 
 def _order(name: Hashable) -> tuple[int, Any]:
-    return (0, name) if isinstance(name, int) else (1, str(name))
+    return (0, name) if isinstance(name, int) else (1, name_and_place(str(name)))
 
 
 @dataclass(slots=True)

@@ -1,0 +1,83 @@
+"""Opens format 4, which read numerals in text as categories.
+
+Short codes stay categories, so that nothing changes for them. Where the numerals were quantities,
+the buffered rows become numbers, and KLD learns them again in silence.
+"""
+
+import re
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..rows.codebook import MAX_NAMED_CATEGORIES
+from ..rows.codes import MISSING, text_code
+from ..rows.numerals import is_formatted
+from ..tables import LABEL, POSITION
+
+_MOST_CODES, _ROWS_FOR_EACH = 28, 10
+
+
+def migrate(state: dict[str, Any]) -> dict[str, Any]:
+    if "codebook" not in state:
+        return state
+    old, is_classic = state["codebook"], "labelled" in state
+    # ClassicKLD keeps no rows to work its earlier divergences out again from.
+    may_change = not is_classic or not any(
+        state[name]["rule"]["divergences"] for name in ("labelled", "unlabelled")
+    )
+    categories, recoded = dict(old["categories"]), {}
+    declared: dict[Hashable, None] = {}
+    for name, known in old["categories"].items():
+        numbers = _numbers(known)
+        is_named_in_full = len(known) < MAX_NAMED_CATEGORIES and name in state["layout"]["names"]
+        if may_change and is_named_in_full and _are_quantities(numbers, known, state["rows"]):
+            recoded[state["layout"]["names"].index(name)] = numbers
+            categories[name] = {text: code for text, code in known.items() if code not in numbers}
+        elif set(numbers.values()) - {MISSING} or any(map(is_formatted, known)):
+            declared[name] = None
+    labels, numbers = old["labels"], _numbers(old["labels"])
+    if old["target"] == "auto" and _are_quantities(numbers, labels, state["rows"]):
+        recoded[LABEL] = numbers = {old: new for old, new in numbers.items() if new != MISSING}
+        labels = {label: numbers.get(code, code) for label, code in labels.items()}
+    added = {"declared": declared, "met": dict.fromkeys(old["ignored"])}
+    categories = {name: known for name, known in categories.items() if known}
+    state = state | {"codebook": old | added | {"categories": categories, "labels": labels}}
+    if recoded and is_classic:
+        for name in ("labelled", "unlabelled"):
+            buffer = state[name]["rows"]
+            rows = np.frombuffer(buffer["data"], "<f8").reshape(-1, buffer["width"])
+            data = _recoded(rows, recoded).tobytes()
+            state[name] = state[name] | {"rows": buffer | {"data": data}}
+    elif recoded:
+        rows = state["buffered"] if "buffered" in state else _buffered(state["engine"])
+        state["buffered"] = _recoded(rows, recoded)
+    return state
+
+
+def _numbers(known: dict[Hashable, float]) -> dict[float, float]:
+    """Today's code for each stored one that stood for a numeral or a blank. Bytes were b'...'."""
+    texts = {code: text for text, code in known.items() if isinstance(text, str)}
+    codes = {code: text_code(re.sub("^b'(.*)'$", r"\1", text)) for code, text in texts.items()}
+    return {old: new for old, new in codes.items() if new is not None}
+
+
+def _are_quantities(numbers: dict[float, float], known: dict[Any, float], n_rows: int) -> bool:
+    is_short_code = len(known) <= min(_MOST_CODES, n_rows // _ROWS_FOR_EACH)
+    return 2 * len(numbers) > len(known) and not is_short_code
+
+
+def _buffered(engine: dict[str, Any]) -> Array:
+    histories = (engine[name]["history"].get("values") for name in ("features", "concept"))
+    parts = [np.frombuffer(each[2], each[0]).reshape(each[1]) for each in histories if each]
+    rows = np.concatenate(parts)
+    in_order: Array = rows[np.unique(rows[:, POSITION], return_index=True)[1]]
+    return in_order
+
+
+def _recoded(rows: Array, recoded: dict[int, dict[float, float]]) -> Array:
+    rows = rows.copy()
+    for column, numbers in recoded.items():
+        rows[:, column] = [numbers.get(code, code) for code in rows[:, column].tolist()]
+    return rows
