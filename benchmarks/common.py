@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from river import drift
 
 from river_kld import evaluate
@@ -34,6 +35,22 @@ def options(description, *extra):
     packages = ", ".join(f"{name} {version(name)}" for name in ("river", "numpy", "numba"))
     print(f"Python {platform.python_version()}, {packages}, {platform.machine()}")
     return parsed
+
+
+def read_table(path):
+    """With commas, semicolons or tabs. All columns but `timestamp` and the last are numbers."""
+    frame = pd.read_csv(path, sep=None, engine="python")
+    words = (
+        frame.iloc[:, :-1]
+        .drop(columns="timestamp", errors="ignore")
+        .select_dtypes(exclude=["number", "bool"])
+    )
+    if frame.shape[1] < 2 or frame.empty or words.shape[1]:
+        raise ValueError(
+            f"{path} does not parse as numeric features and then a label: it has {len(frame):,} "
+            f"rows and {frame.shape[1]} columns, and these hold no numbers: {list(words)}"
+        )
+    return frame
 
 
 def show(title, rows):

@@ -6,7 +6,6 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Self
 
-from river import compose
 from river import drift as river_drift
 
 from .checkpoint.base import Checkpointed
@@ -58,13 +57,6 @@ def checked_detector(detector: Any, must_take_rows: bool) -> Any:
             "or ClassicKLD here, or give it errors in a RetrainingClassifier"
         )
     return detector
-
-
-def last_step(model: Any) -> Any:
-    """The estimator at the end of a pipeline, or the model itself."""
-    while isinstance(model, compose.Pipeline):
-        model = list(model.steps.values())[-1]
-    return model
 
 
 def takes_rows(detector: Any) -> bool:

@@ -217,9 +217,10 @@ def test_a_stored_wrapper_keeps_its_models_and_its_race(version):
     assert wrapper.drifts == [wrapper.detector.last_drift]
     assert [wrapper.predict_one({"a": a}) for a in (0.1, 0.9)] == [1, 0]
     kept = state(wrapper)["state"]
-    assert (len(kept["buffer"]), len(kept["stored"])) == (STORED_AT, 1)
-    assert kept["race"]["rows"] == STORED_AT - wrapper.drifts[0].onset
-    assert any(model is wrapper.model for model in kept["race"]["models"])
+    assert (len(kept["buffer"]), len(kept["team"]["stored"])) == (STORED_AT, 1)
+    racers = kept["team"]["race"]["racers"]
+    assert racers[-1]["age"] == STORED_AT - wrapper.drifts[0].onset
+    assert any(racer["model"] is wrapper.model for racer in racers)
 
 
 @pytest.mark.parametrize("version", VERSIONS)

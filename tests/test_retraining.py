@@ -87,11 +87,15 @@ def test_false_alarms_cost_no_accuracy():
 
 @given(st.integers(0, 1000))
 def test_luck_knocks_no_model_out_of_a_race(seed):
-    equals = race.Race(list("abcd"), [0, 1, 2, 3])
+    equals = race.Race()
+    for lane in range(4):
+        equals.enter(Tally(), lane, [])
+    for racer in equals.racers:
+        racer.age += 3001  # No grace is left.
     for losses in (rng(seed).random((1000, 4)) < 0.1).astype(float).tolist():
-        equals.score(losses)
-        equals.drop_losers()
-    assert equals.lanes == [0, 1, 2, 3]
+        equals.score(dict(enumerate(losses)), 0.1, 1.0)
+        assert equals.review(is_restless=False) is None
+    assert [racer.lane for racer in equals.racers] == [0, 1, 2, 3]
 
 
 def test_a_concept_that_returns_is_recognised_at_once():

@@ -1,4 +1,4 @@
-"""Opens format 4, which read numerals in text as categories.
+"""Opens format 4, which read numerals in text as categories, and kept other scores of a race.
 
 Short codes stay categories, so that nothing changes for them. Where the numerals were quantities,
 the buffered rows become numbers, and KLD learns them again in silence.
@@ -17,11 +17,45 @@ from ..rows.numerals import is_formatted
 from ..tables import LABEL, POSITION
 
 _MOST_CODES, _ROWS_FOR_EACH = 28, 10
+_USUAL_ERROR = 5.0  # Of a lead, in today's unit of loss.
 
 
 def migrate(state: dict[str, Any]) -> dict[str, Any]:
-    if "codebook" not in state:
-        return state
+    if "race" in state:
+        return _wrapper(state)
+    return _detector(state) if "codebook" in state else state
+
+
+def _wrapper(state: dict[str, Any]) -> dict[str, Any]:
+    team = {"stored": state["stored"], "recalled": state["recalled"]}
+    if race := state["race"]:
+        racers = [_racer(race, place) for place in range(len(race["lanes"]))]
+        team["race"] = {"racers": racers, "entries": len(racers)}
+    return state | {"judge": {}, "team": team}
+
+
+def _racer(race: dict[str, Any], place: int) -> dict[str, Any]:
+    """It keeps its say in the vote, and its lead in standard errors. The first is the champion."""
+    lane = race["lanes"][place]
+    first_age = 0 if lane in (1, 2) else 10**6  # Those two lanes started from nothing.
+    behind = (race["recent_loss"][place] - min(race["recent_loss"])) ** 2
+    noise = race["gap_noise"].get((race["lanes"][0], lane), 0.0)
+    lead = (race["loss"][0] - race["loss"][place]) / (noise**0.5 or 1.0)
+    return {
+        "model": race["models"][place],
+        "lane": lane if place else 0,
+        "number": place,
+        "first_age": first_age,
+        "age": first_age + race["rows"],
+        "short_form": 0.0,
+        "mid_form": 0.0,
+        "long_form": -min(behind / (race["recent_noise"] or 1.0) / 2, 10.0),
+        "lead": lead * _USUAL_ERROR,
+        "noise": _USUAL_ERROR**2 * bool(noise),
+    }
+
+
+def _detector(state: dict[str, Any]) -> dict[str, Any]:
     old, is_classic = state["codebook"], "labelled" in state
     # ClassicKLD keeps no rows to work its earlier divergences out again from.
     may_change = not is_classic or not any(

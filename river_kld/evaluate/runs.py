@@ -9,7 +9,8 @@ from typing import Any
 
 from river import base
 
-from ..hosting import drift_of, last_step, takes_rows, wants_hits
+from ..hosting import drift_of, takes_rows, wants_hits
+from ..models import last_step, untrained
 from ..report import Drift
 
 
@@ -32,7 +33,8 @@ class Run:
 
     def __post_init__(self) -> None:
         self.detector = self.detector.clone()
-        self.model = None if self.model is None else self.model.clone()
+        self._template = untrained(self.model)
+        self.model = None if self.model is None else self._template.clone()
         self.is_regression = isinstance(last_step(self.model), base.Regressor)
         self._takes_rows = self.feed != "errors" and takes_rows(self.detector)
         self._inverts = wants_hits(self.detector)
@@ -60,7 +62,7 @@ class Run:
             return self._watch_each_feature(x) if self.model is None else None
         if self.detector.drift_detected:
             self.alarms.append(drift_of(self.detector, self.rows, "errors"))
-            self.model = None if self.model is None else self.model.clone()
+            self.model = None if self.model is None else self._template.clone()
 
     def _test_then_train(self, x: Any, y: Any) -> Any:
         prediction = self.model.predict_one(x)

@@ -1,21 +1,22 @@
 """Keeps a classifier current."""
 
-import collections
 from collections.abc import Iterator
 from typing import Any
 
 from river import base
 
-from .core import Retraining
+from ..models import accepted
+from .batches import BatchRetraining, if_the_model_has_it, like, rows_of
+from .judges import ClassJudge
 
 
-class RetrainingClassifier(Retraining, base.Classifier):
+class RetrainingClassifier(BatchRetraining, base.Classifier):
     """Keeps any River classifier or pipeline current.
 
-    At an alarm, the current model races the best of a few earlier ones and two fresh ones, trained
-    on the rows since the onset; one of those keeps rehearsing them. They vote, weighted by their
-    recent record, until one has won. So a false alarm costs almost no accuracy, and a concept
-    that returns is recognised at once.
+    When its mistakes come in runs, young models are started beside it. At an alarm it races two
+    fresh ones, trained on the rows since the onset, and the best of a few earlier ones. All vote,
+    with weights that are learned from the stream, until one has won or all is calm. So a false
+    start costs almost no accuracy, and a concept that returns is recognised at once.
 
     Parameters
     ----------
@@ -41,29 +42,25 @@ class RetrainingClassifier(Retraining, base.Classifier):
     [10, 20]
     """
 
-    _TARGET = "classes"
-
-    def _loss(self, y: Any, prediction: Any) -> float:
-        return bool(prediction != y)
+    _TARGET, _JUDGE = "classes", ClassJudge
 
     def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
-        if self._race is None:
-            probabilities: dict[Any, float] = self.model.predict_proba_one(x, **kwargs)
-            return probabilities
-        votes: dict[Any, float] = collections.defaultdict(float)
-        for model, weight in zip(self._race.models, self._race.weights()):
-            for label, probability in model.predict_proba_one(x, **kwargs).items():
-                votes[label] += weight * probability
-        total = sum(votes.values()) or 1.0
-        return {label: vote / total for label, vote in votes.items()}
+        if self._team.race.racers:
+            votes = self._vote(x, kwargs)
+            total = sum(votes.values()) or 1.0
+            return {label: vote / total for label, vote in votes.items()}
+        keywords = kwargs and accepted(kwargs, self._keywords["predict_proba_one"])
+        probabilities: dict[Any, float] = self.model.predict_proba_one(x, **keywords)
+        return probabilities
 
-    def predict_one(self, x: Any, **kwargs: Any) -> Any:
-        if self._race is not None:
-            try:
-                return base.Classifier.predict_one(self, x, **kwargs)
-            except NotImplementedError:  # A model without probabilities: the leader decides.
-                pass
-        return self.model.predict_one(x, **kwargs)
+    @if_the_model_has_it
+    def predict_proba_many(self, X: Any, **kwargs: Any) -> Any:
+        if not self.is_racing or not len(X):
+            keywords = accepted(kwargs, self._keywords["predict_proba_many"])
+            return self.model.predict_proba_many(X, **keywords)
+        rows = [self.predict_proba_one(x, **kwargs) for x in rows_of(X)]
+        labels = dict.fromkeys(label for row in rows for label in row)
+        return like(X, {label: [row.get(label, 0.0) for row in rows] for label in labels})
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

@@ -1,18 +1,16 @@
 """Keeps a regressor current."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
 from river import base
 
 from ..hosting import OnDrift
-from .core import Retraining
+from .batches import BatchRetraining
+from .judges import NumberJudge
 
-_WORST_LOSS = 1e100
 
-
-class RetrainingRegressor(Retraining, base.Regressor):
+class RetrainingRegressor(BatchRetraining, base.Regressor):
     """Keeps any River regressor or pipeline current, as `RetrainingClassifier` does a classifier.
 
     Parameters
@@ -40,7 +38,7 @@ class RetrainingRegressor(Retraining, base.Regressor):
     [10]
     """
 
-    _TARGET = "numeric"
+    _TARGET, _JUDGE = "numeric", NumberJudge
 
     def __init__(
         self, model: Any, detector: Any = None, feed: str = "auto", on_drift: OnDrift | None = None
@@ -51,18 +49,6 @@ class RetrainingRegressor(Retraining, base.Regressor):
                 "of; use a detector of real values, such as KLD or ADWIN"
             )
         super().__init__(model, detector, feed, on_drift)
-
-    def _loss(self, y: Any, prediction: Any) -> float:
-        error = abs(float(y) - float(prediction or 0.0))
-        # A model that has diverged must lose the race, and not poison its scores.
-        return _WORST_LOSS if math.isnan(error) else min(error, _WORST_LOSS)
-
-    def predict_one(self, x: Any, **kwargs: Any) -> Any:
-        if self._race is None:
-            return self.model.predict_one(x, **kwargs)
-        voters = [pair for pair in zip(self._race.models, self._race.weights()) if pair[1] > 0.05]
-        votes = sum(weight * (model.predict_one(x, **kwargs) or 0.0) for model, weight in voters)
-        return votes / sum(weight for _, weight in voters)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
