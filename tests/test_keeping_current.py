@@ -266,7 +266,7 @@ def test_batches_of_text_are_watched_by_their_errors():
     for start in range(2000, 4000, 100):
         model.learn_many(texts[start : start + 100], SERIES[start : start + 100])
     assert abs(model.drifts[-1].onset - 1000) < 10
-    assert model.predict_one("very bad")
+    assert str(model.predict_one("very bad")) == "True"
 
 
 def test_a_refused_batch_changes_nothing():

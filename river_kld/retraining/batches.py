@@ -42,8 +42,10 @@ class BatchRetraining(Retraining):
         alarms = self._feed_rows(X, inputs, labels) if feeds_rows else []
         kwargs = accepted(kwargs, self._keywords["learn_many"])
         weights = np.broadcast_to(kwargs.get("w", 1), len(labels)).tolist()
+        # Some of River's naive Bayes models turn the labels of a batch into text.
+        is_text = bool(inputs) and isinstance(self.model.predict_one(inputs[0]), str)
         rows: list[Row] = [
-            (first + i, x, label, {"w": w} if "w" in kwargs else {}, 0.0)
+            (first + i, x, str(label) if is_text else label, {"w": w} if "w" in kwargs else {}, 0.0)
             for i, (x, label, w) in enumerate(zip(inputs, labels, weights))
             if not is_missing(label)
         ]
@@ -80,7 +82,6 @@ class BatchRetraining(Retraining):
             ballots = (self._counted_ballot(x, label, own) for _, x, label, own, _ in rows)
             predictions = list(map(self._leaders_prediction, ballots))
         else:
-            # The labels that `predict_many` gives may be text, whatever they were.
             predictions = [self.model.predict_one(x) for _, x, _, _, _ in rows]
         for model in models or [self.model]:
             model.learn_many(X, y, **keywords)
