@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 
 from river_kld import KLD
 
-from .common import REAL_VALUED, in_parallel, options, show
+from .common import REAL_VALUED, in_parallel, options, read_table, show
 
 PATIENCE = 300  # Rows.
 DETECTORS = {"KLD": KLD()} | REAL_VALUED
@@ -79,9 +79,7 @@ def main():
     series = {name: make(np.random.default_rng(1), n) for name, make in SERIES.items()}
     series["WaterFlow"] = np.array([reading for _, reading in river_datasets.WaterFlow()])
     if run.csv:
-        import pandas as pd
-
-        series = {path: pd.read_csv(path)["value"].to_numpy(float) for path in run.csv}
+        series = {path: read_table(path)["value"].to_numpy(float) for path in run.csv}
     jobs = [
         (name, values, np.linspace(len(values) // 3, len(values) - PATIENCE, count).astype(int))
         for name, values in series.items()

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from .checkpoint.base import Checkpointed
 from .report import Drift, Kind
 
 OnDrift = Callable[[Drift], object]
+_LABELS, _ROWS = ("y", "y_true", "label", "target"), ("row", "features")
 
 
 class Notifying(Checkpointed):
@@ -51,7 +53,7 @@ class Notifying(Checkpointed):
 def checked_detector(detector: Any, must_take_rows: bool) -> Any:
     if isinstance(detector, type) or not hasattr(detector, "drift_detected"):
         raise TypeError(f"detector must be an instance of a drift detector, got {detector!r}")
-    if must_take_rows and not takes_rows(detector):
+    if must_take_rows and len(inspect.signature(detector.update).parameters) < 2:
         raise TypeError(
             f"{type(detector).__name__} watches a model's errors and cannot take (x, y); use KLD "
             "or ClassicKLD here, or give it errors in a RetrainingClassifier"
@@ -59,8 +61,23 @@ def checked_detector(detector: Any, must_take_rows: bool) -> Any:
     return detector
 
 
+def _positional(detector: Any) -> list[inspect.Parameter]:
+    parameters = inspect.signature(detector.update).parameters.values()
+    return [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+
+
 def takes_rows(detector: Any) -> bool:
-    return len(inspect.signature(detector.update).parameters) > 1
+    """Whether `update` asks for a label after `x`, and not, say, for a weight."""
+    after_x = _positional(detector)[1:2]
+    return any(each.default is each.empty or each.name in _LABELS for each in after_x)
+
+
+def asks_for_features(detector: Any) -> bool:
+    """Whether the first parameter of `update` is a row, by its name or its annotation."""
+    return any(
+        each.name in _ROWS or re.search("dict|Mapping", str(each.annotation), re.IGNORECASE)
+        for each in _positional(detector)[:1]
+    )
 
 
 def wants_hits(detector: Any) -> bool:
@@ -70,4 +87,5 @@ def wants_hits(detector: Any) -> bool:
 
 def drift_of(detector: Any, index: int, kind: Kind) -> Drift:
     """The alarm that a detector has just raised. Other packages' detectors give no details."""
-    return getattr(detector, "last_drift", None) or Drift(index, kind)
+    drift = getattr(detector, "last_drift", None)
+    return drift if isinstance(drift, Drift) else Drift(index, kind)

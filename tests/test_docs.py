@@ -5,10 +5,13 @@
 
 import doctest
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib
 import pytest
+from dask.distributed import Client
 
 import river_kld
 
@@ -36,6 +39,28 @@ def test_the_readme_example(capsys):
     [code], [printed] = blocks(PAGES[0], "python"), blocks(PAGES[0], "text")
     exec(code, {})
     assert capsys.readouterr().out == printed
+
+
+RECIPE = ROOT / "docs" / "many-streams.md"
+
+
+def test_the_recipe_runs_as_a_script(tmp_path):
+    [code], [printed] = blocks(RECIPE, "python"), blocks(RECIPE, "text")
+    (script := tmp_path / "fleet.py").write_text(code)
+    assert subprocess.check_output([sys.executable, script], text=True, timeout=120) == printed
+
+
+def test_the_recipe_leaves_no_batch_on_the_scheduler():
+    def batches():
+        for batch in recipe["readings"](15):
+            yield batch
+            held.append(client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+
+    exec(blocks(RECIPE, "python")[0], recipe := {"__name__": "recipe"})
+    with Client(processes=False, n_workers=1, dashboard_address=None) as client:
+        held = []
+        assert [machine for machine, _ in recipe["watch"](client, batches())] == ["b"]
+    assert max(held) <= 9  # Three tasks a batch, whose release takes a moment.
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

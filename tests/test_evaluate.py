@@ -16,8 +16,8 @@ def test_score_by_hand():
     alarms = [5, Drift(110, "value"), 150, 151, 480, 900]
     score = evaluate.score(alarms, [100, (400, 500), 700], n_rows=1000, tolerance=50)
     assert (score.found, score.missed, score.false_alarms, score.repeats) == (2, 1, 3, 1)
-    assert (score.mean_delay, score.precision, score.recall) == (45, 2 / 5, 2 / 3)
-    assert score.f1 == pytest.approx(0.5)
+    assert (score.mean_delay, score.precision, score.recall) == (45, 2 / 6, 2 / 3)
+    assert score.f1 == pytest.approx(4 / 9)
     assert score.false_alarm_rate == 3 / (1000 - 51 - 151 - 51)
 
 
@@ -44,8 +44,8 @@ def test_compare_mixes_detectors_and_pools_seeds():
     detectors = [KLD(), KLD(5000), drift.ADWIN(), drift.binary.FHDDM(100)]
     table = evaluate.compare(detectors, SINE, (1, 2), naive_bayes.GaussianNB(), 200, timer=300)
     assert [row["detector"] for row in table.rows] == [
-        "KLD",
-        "KLD 2",
+        "KLD(100000)",
+        "KLD(5000)",
         "ADWIN",
         "FHDDM",
         "every 300 rows",
@@ -86,8 +86,8 @@ def test_only_long_runs_show_progress(capsys, monkeypatch):
     evaluate.compare([KLD()], SINE)
     assert capsys.readouterr().err == ""
     monkeypatch.setattr(comparison, "_QUIET_SECONDS", 0)
-    evaluate.compare([KLD()], SINE)
-    assert capsys.readouterr().err.endswith("] 1/1\n")
+    evaluate.compare([KLD(), KLD(5000)], SINE, seeds=range(3))
+    assert " 6/6 [" in capsys.readouterr().err.splitlines()[-1]
 
 
 @pytest.mark.parametrize(("detector", "model"), [(KLD(), None), (EDDM(), naive_bayes.GaussianNB())])

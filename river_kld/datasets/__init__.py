@@ -2,9 +2,11 @@
 
 from .base import Change, DriftStream
 from .chain import ACDDMPaper, Chain
+from .edits import missing, shift_feature, stuck, swap_labels
 from .families import FAMILIES
-from .injected import Injected, shift_feature, swap_labels
+from .injected import Injected
 from .kld_paper import KLDPaper
+from .series import Series
 from .synthetic import ErrorBits, Synthetic
 
 __all__ = [
@@ -16,7 +18,10 @@ __all__ = [
     "ErrorBits",
     "Injected",
     "KLDPaper",
+    "Series",
     "Synthetic",
+    "missing",
     "shift_feature",
+    "stuck",
     "swap_labels",
 ]

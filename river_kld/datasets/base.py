@@ -2,16 +2,18 @@
 
 import itertools
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
-from typing import Any, Self
+from collections.abc import Iterator, Mapping
+from typing import Self
 
 import numpy as np
 from river.datasets import base
 
+from .. import parameters
 from ..arrays import Array
+from ..seeds import reseeded
+from .sources import Sample
 
 Change = int | tuple[int, int]
-Sample = tuple[Any, Any]
 
 
 class DriftStream(base.SyntheticDataset):  # type: ignore[type-arg]  # Not generic in every River.
@@ -31,18 +33,17 @@ class DriftStream(base.SyntheticDataset):  # type: ignore[type-arg]  # Not gener
         super().__init__(task=task, n_features=n_features, n_samples=n_samples)
 
     def with_seed(self, seed: int) -> Self:
-        """The same stream, drawn with other random numbers if it has a seed."""
-        settings: dict[str, Any] = self._get_params()
-        if "seed" not in settings:
-            return self
-        settings["seed"] = seed
-        return type(self)(**settings)
+        """The same stream, drawn anew in every part that has a seed."""
+        redrawn: Self = reseeded(self, parameters.whole_number("seed", seed, 0))
+        return redrawn
 
     def arrays(self) -> tuple[Array, Array | None]:
         """The whole stream as `X` and `y`, which is None for a stream without labels."""
-        rows, labels = zip(*self)
-        names = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
-        X = np.array([[x.get(name) for name in names] for x in rows], object)
+        rows, labels = zip(*(sample[:2] for sample in self))
+        if isinstance(rows[0], Mapping):
+            names = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
+            rows = tuple([x.get(name) for name in names] for x in rows)
+        X = np.array(rows, object)
         is_numeric = all(value is None or isinstance(value, int | float) for value in X.flat)
         y = None if all(label is None for label in labels) else np.array(labels)
         return X.astype(float) if is_numeric else X, y
@@ -61,6 +62,16 @@ class GeneratedStream(DriftStream):
         for start in range(0, self.n_samples, self.CHUNK):
             yield np.arange(start, min(start + self.CHUNK, self.n_samples))
 
+    def _noise(self, rng: np.random.Generator, rho: float) -> Iterator[tuple[Array, Array]]:
+        """Each chunk's rows, and for each feature an autoregression of unit variance."""
+        from scipy.signal import lfilter  # Slow to import.
+
+        carried = rho * rng.normal(size=(1, self.n_features))
+        for rows in self._positions():
+            shocks = rng.normal(size=(len(rows), self.n_features))
+            noise, carried = lfilter([(1 - rho**2) ** 0.5], [1, -rho], shocks, axis=0, zi=carried)
+            yield rows, noise
+
     def __iter__(self) -> Iterator[Sample]:
         for X, y in self.chunks():
             labels = itertools.repeat(None) if y is None else y.tolist()
@@ -75,9 +86,3 @@ class GeneratedStream(DriftStream):
 def change_at(centre: int, reach: int) -> Change:
     """A change that takes `reach` rows on either side of its centre."""
     return (max(centre - reach, 0), centre + reach) if reach else centre
-
-
-def restartable(stream: Iterable[Sample]) -> Iterable[Sample]:
-    if isinstance(stream, Iterator):
-        raise TypeError("a generator can be read only once; pass a dataset, or list(generator)")
-    return stream

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from .. import parameters
-from .base import DriftStream, Sample, change_at, restartable
+from .base import DriftStream, change_at
+from .sources import Sample, restartable
 
 
 class Chain(DriftStream):
@@ -21,7 +22,7 @@ class Chain(DriftStream):
     Parameters
     ----------
     streams
-        River datasets or lists of `(x, y)`. Seed any that are random.
+        River datasets, or any data that `evaluate.compare` takes. Seed any that are random.
     lengths
         The rows in each concept: one number, or one for each stream.
     width
@@ -38,7 +39,7 @@ class Chain(DriftStream):
 
     def __init__(
         self,
-        streams: Sequence[Iterable[Sample]],
+        streams: Sequence[Any],
         lengths: int | Sequence[int],
         width: int = 0,
         seed: int = 1,
@@ -57,6 +58,10 @@ class Chain(DriftStream):
         self._describe_like(self.streams[0], n_samples)
         self.changes = [change_at(centre, 2 * width) for centre in self._centres]
 
+    @property
+    def _uses_seed(self) -> bool:
+        return self.width > 0
+
     def __iter__(self) -> Iterator[Sample]:
         rng, sources = random.Random(self.seed), [_endless(stream) for stream in self.streams]
         for row in range(self.n_samples):
@@ -69,9 +74,9 @@ class Chain(DriftStream):
 def _endless(stream: Iterable[Sample]) -> Iterator[Sample]:
     while True:
         is_empty = True
-        for x, y in stream:
+        for sample in stream:
             is_empty = False
-            yield x, y
+            yield sample
         if is_empty:
             raise ValueError("one of the streams in a Chain has no rows")
 
@@ -96,6 +101,8 @@ class ACDDMPaper(Chain):
         parameters.whole_number("seed", seed, 0)
         streams = [self._concept(number, 6 * seed + number) for number in range(6)]
         super().__init__(streams, concept_length, concept_length // 100, seed)
+
+    _uses_seed = True
 
     def _concept(self, number: int, seed: int) -> Any:
         from river.datasets import synth

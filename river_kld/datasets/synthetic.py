@@ -57,13 +57,8 @@ class Synthetic(GeneratedStream):
         self.changes = [(start, start + width) if width else start for start in starts]
 
     def chunks(self) -> Iterator[tuple[Array, Array | None]]:
-        from scipy.signal import lfilter  # Slow to import.
-
-        rng, rho = np.random.default_rng([self.seed, 0]), self.autocorrelation
-        carried = rho * rng.normal(size=(1, self.n_features))
-        for rows in self._positions():
-            shocks = rng.normal(size=(len(rows), self.n_features))
-            Z, carried = lfilter([(1 - rho**2) ** 0.5], [1, -rho], shocks, axis=0, zi=carried)
+        rng = np.random.default_rng([self.seed, 0])
+        for rows, Z in self._noise(rng, self.autocorrelation):
             concept, age = np.divmod(rows, self.concept_length)
             lags_behind = (rng.random(len(rows)) * self.width > age) & (concept > 0)
             fixed = np.random.default_rng([self.seed, 1])

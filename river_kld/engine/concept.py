@@ -9,7 +9,7 @@ from ..bets import classes
 from ..bets.runs import fit_runs
 from ..forecast.series import Season
 from ..forecast.surprises import LINGERING_ROWS, NO_MEMORY, fit_memory, lingering
-from ..rows.codes import LARGEST
+from ..rows.codes import are_quantities
 from ..tables import ACCOUNT, DERIVED_INPUTS, LABEL, Record, raw
 from . import fitting, replay, schedule
 from . import model as models
@@ -23,7 +23,6 @@ _TELLING_ROWS = 128  # Fewer cannot show that they are independent.
 _RIPE_ROWS = 2048
 _MOST_REPLAYED = 200_000  # Values. A reference of more gets no fitted rows, to keep the fit short.
 _SLOW_CHANGE, _SETTLING = 300, 16  # Rows, and times as many for the new concept to settle.
-_MOST_WHOLE_CLASSES = 50
 _MODEL_ERROR = 20  # Over the fitted rows, the share of the variance that a model's flaws make up.
 _MISFIT = 0.04  # And the share that more rows never remove, unless memory makes up for it.
 # An earlier concept's model may be so wrong that its bets are fair only when scaled far up.
@@ -34,14 +33,7 @@ _WHOLE_ALLOWANCE = -1.0
 
 
 def is_numeric(labels: Array, target: str) -> bool:
-    """Whether labels are quantities. Words, and up to 50 distinct whole numbers, are classes."""
-    if target != "auto":
-        return target == "numeric"
-    numbers = labels[labels <= LARGEST]
-    distinct = np.unique(numbers)
-    if len(distinct) > _MOST_WHOLE_CLASSES:  # A quantity may have the odd "n/a".
-        return 2 * len(numbers) > len(labels)
-    return len(numbers) == len(labels) and bool((distinct % 1).any())
+    return are_quantities(labels) if target == "auto" else target == "numeric"
 
 
 def refit(watch: Record, old: Concept, target: str, season: Season) -> Concept:

@@ -1,7 +1,8 @@
 """Scores and compares drift detectors, ours and River's alike."""
 
-from .comparison import Comparison, Result, compare
+from .comparison import compare
+from .results import Comparison, Ranks, Result
 from .scores import Score, score
 from .traces import Trace, trace
 
-__all__ = ["Comparison", "Result", "Score", "Trace", "compare", "score", "trace"]
+__all__ = ["Comparison", "Ranks", "Result", "Score", "Trace", "compare", "score", "trace"]

@@ -1,68 +1,41 @@
 """Several detectors over several streams and seeds."""
 
 import collections
+import functools
 import itertools
-import sys
-import time
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 from river import drift
-from river.datasets.base import REG
 
 from .. import parameters
-from ..datasets import Change, DriftStream
-from ..datasets.base import restartable
-from ..hosting import checked_detector, takes_rows
-from . import table
-from .runs import Run
+from ..hosting import checked_detector
+from ..seeds import reseeded
+from .learners import default_model, task_of
+from .names import named
+from .results import Comparison, Result
+from .runs import NotApplicable, Run, needs_errors
 from .scores import Score, score
+from .streams import Stream, are_streams
 
 _QUIET_SECONDS = 2
 
 
-@dataclass(frozen=True)
-class Result:
-    """One detector on one stream. `alarms` has a list of rows for each seed."""
+class _Trial(NamedTuple):
+    stream: Stream
+    detector: Any
+    model: Any
+    task: str | None
 
-    stream: str
-    detector: str
+
+class _Outcome(NamedTuple):
     score: Score
-    accuracy: float | None
-    mae: float | None
+    alarms: list[int]
+    predictions: int
+    loss: float
+    is_regression: bool
     seconds: float
-    alarms: list[list[int]]
-
-    def as_row(self) -> dict[str, Any]:
-        counts = ("found", "missed", "false_alarms", "repeats", "mean_delay")
-        ratios = ("precision", "recall", "f1", "false_alarm_rate")
-        metrics = {name: getattr(self.score, name) for name in counts + ratios}
-        rest = {"accuracy": self.accuracy, "mae": self.mae, "seconds": self.seconds}
-        return {"stream": self.stream, "detector": self.detector} | metrics | rest
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The results of `compare`, pooled over seeds. It prints as a table."""
-
-    results: list[Result]
-
-    @property
-    def rows(self) -> list[dict[str, Any]]:
-        return [result.as_row() for result in self.results]
-
-    def to_frame(self, backend: Any = "pandas") -> Any:
-        """The table as a dataframe of `"pandas"`, `"polars"` or `"pyarrow"`."""
-        return nw.from_dicts(self.rows, backend=backend).to_native()
-
-    def __repr__(self) -> str:
-        short = {"false_alarms": "false", "mean_delay": "delay", "false_alarm_rate": "false/row"}
-        return table.as_text([{short.get(k, k): v for k, v in row.items()} for row in self.rows])
-
-    def _repr_html_(self) -> str:
-        return table.as_html(self.rows)
 
 
 def compare(
@@ -74,18 +47,20 @@ def compare(
     timer: int | None = None,
     feed: str = "auto",
     progress: bool = True,
+    n_jobs: int | None = 1,
 ) -> Comparison:
     """Run fresh clones of detectors over streams, and score their alarms.
 
     Parameters
     ----------
     detectors
-        Ours or River's, as a list or by name.
+        Ours, River's or your own, as a list or by name.
     streams
-        One stream, a list, or a dict by name. Each is a finite dataset or a list of `(x, y)`, whose
-        `changes` are taken as the truth, or a `(stream, changes)` pair.
+        One stream, a list, or a dict by name. Each is `data`, `(data, changes)` or
+        `(X, y, changes)`. The data is a finite dataset, a list of `(x, y)`, a dataframe, or an
+        array, list or series of numbers. A dataset's own `changes` are taken as the truth.
     seeds
-        Each stream that has a seed is drawn once for each of these.
+        A trial for each, in which every stream, detector and model that has a seed is redrawn.
     model
         It learns beside each detector and is reset at each alarm. If a detector needs errors, the
         default is a Hoeffding tree. On unlabelled rows such a detector watches each feature.
@@ -96,7 +71,9 @@ def compare(
     feed
         `"errors"` gives the model's errors to the KLDs as well.
     progress
-        Whether a run of over two seconds shows a bar on standard error.
+        Whether a comparison of over two seconds shows a bar on standard error.
+    n_jobs
+        The processes that joblib spreads the runs over, with the same results. -1 is all.
 
     Examples
     --------
@@ -106,69 +83,93 @@ def compare(
     >>> [row["found"] for row in compare([KLD(), drift.ADWIN()], stream).rows]
     [2, 2]
     """
+    from joblib import Parallel, delayed  # Slow to import.
+    from tqdm import tqdm
+
     parameters.one_of("feed", feed, "auto", "errors")
     parameters.whole_number("tolerance", tolerance, 0)
-    named = {name: checked_detector(each, False) for name, each in _named(detectors).items()}
-    if timer is not None:
-        every = parameters.whole_number("timer", timer, 1)
-        named[f"every {every:,} rows"] = drift.DummyDriftDetector(t_0=every)
-    needs_errors = feed == "errors" or not all(map(takes_rows, named.values()))
-    sources = _named(streams if isinstance(streams, list | Mapping) else [streams])
-    seeds = None if seeds is None else list(seeds)
-
-    results, started = [], time.monotonic()
-    pairs = list(itertools.product(sources.items(), named.items()))
-    for done, ((stream_name, source), (name, detector)) in enumerate(pairs, 1):
-        runs, total = [], Score()
-        for stream, changes in _draws(source, seeds):
-            run = Run(detector, _model_for(stream, model, needs_errors), feed)
-            collections.deque(run.over(stream), maxlen=0)
-            total += score(run.alarms, changes, run.rows, tolerance)
-            runs.append(run)
-        results.append(_pooled(stream_name, name, total, runs))
-        if progress and time.monotonic() - started > _QUIET_SECONDS:
-            bar = f"\r[{'#' * (30 * done // len(pairs)):30}] {done}/{len(pairs)}"
-            print(bar, end="\n" * (done == len(pairs)), file=sys.stderr, flush=True)
+    seeds = list(
+        dict.fromkeys(
+            parameters.whole_number("a seed", s, 0) for s in (() if seeds is None else seeds)
+        )
+    )
+    plan = _plan(_detectors(detectors, timer), _streams(streams), seeds, model, feed)
+    runs = [delayed(_run)(each, feed, tolerance) for trials in plan.values() for each in trials]
+    done = Parallel(n_jobs=n_jobs, return_as="generator")(runs)
+    bar = tqdm(done, total=len(runs), unit="run", delay=_QUIET_SECONDS, disable=not progress)
+    outcomes = iter(list(bar))
+    results = [
+        _pooled(*names, trials, list(itertools.islice(outcomes, len(trials))))
+        for names, trials in plan.items()
+    ]
+    once = dict.fromkeys(each.stream for each in results if len(each.scores) == 1)
+    if len(seeds) > 1 and once:
+        warnings.warn(
+            f"nothing in {', '.join(map(repr, once))} can be redrawn with another seed, so it "
+            "counts as one trial for each detector that has no seed of its own",
+            stacklevel=2,
+        )
     return Comparison(results)
 
 
-def _named(items: Mapping[str, Any] | Sequence[Any]) -> dict[str, Any]:
-    if isinstance(items, Mapping):
-        return {str(name): item for name, item in items.items()}
-    named: dict[str, Any] = {}
-    for item in items:
-        kind = getattr(item, "family", type(item[0] if isinstance(item, tuple) else item).__name__)
-        numbered = (f"{kind} {n}" for n in itertools.count(2))
-        named[next(n for n in itertools.chain([kind], numbered) if n not in named)] = item
-    return named
+def _detectors(given: Any, timer: int | None) -> dict[str, Any]:
+    is_one = hasattr(given, "drift_detected")
+    detectors = named([given] if is_one else given)
+    if timer is not None:
+        every = parameters.whole_number("timer", timer, 1)
+        detectors[f"every {every:,} rows"] = drift.DummyDriftDetector(t_0=every)
+    parameters.whole_number("the number of detectors", len(detectors), 1)
+    return {name: checked_detector(each, False) for name, each in detectors.items()}
 
 
-def _draws(source: Any, seeds: list[int] | None) -> list[tuple[Any, list[Change]]]:
-    stream, changes = source if isinstance(source, tuple) else (source, None)
-    if getattr(restartable(stream), "n_samples", 0) is None:
-        raise ValueError("a stream never ends; pass list(stream.take(n)) or a datasets.Chain")
-    draws = [stream]
-    if seeds and isinstance(stream, DriftStream) and hasattr(stream, "seed"):
-        draws = [stream.with_seed(seed) for seed in seeds]
-    return [(d, getattr(d, "changes", []) if changes is None else changes) for d in draws]
+def _streams(given: Any) -> dict[str, Stream]:
+    streams = named(given if isinstance(given, Mapping) or are_streams(given) else [given])
+    parameters.whole_number("the number of streams", len(streams), 1)
+    return {name: Stream.of(each) for name, each in streams.items()}
 
 
-def _model_for(stream: Any, model: Any, needs_errors: bool) -> Any:
-    y = next((sample[1] for sample in itertools.islice(stream, 100) if sample[1] is not None), None)
-    if y is None:
-        return None
-    if model is not None or not needs_errors:
-        return model
-    from river import tree  # Slow to import.
+def _plan(
+    detectors: dict[str, Any], streams: dict[str, Stream], seeds: list[int], model: Any, feed: str
+) -> dict[tuple[str, str], list[_Trial]]:
+    """With no seeds, whatever has none gets one, so that a comparison can be repeated."""
+    is_model_needed = any(needs_errors(each, feed) for each in detectors.values())
+    seeded, plan = functools.partial(reseeded, only_unseeded=not seeds), {}
+    for stream_name, stream in streams.items():
+        draws = {seed: stream.drawn_with(seed, not seeds) for seed in seeds or [0]}
+        task = task_of(next(iter(draws.values())))
+        learner = default_model(task) if model is None and task and is_model_needed else model
+        for name, detector in detectors.items():
+            trials = [
+                _Trial(draw, seeded(detector, seed), seeded(learner, seed), task)
+                for seed, draw in draws.items()
+            ]
+            is_fixed = all(a is b for a, b in zip(trials[0], (stream, detector, learner)))
+            plan[stream_name, name] = trials[:1] if is_fixed else trials
+    return plan
 
-    is_regression = getattr(stream, "task", None) == REG or (isinstance(y, float) and y % 1 != 0)
-    return tree.HoeffdingTreeRegressor() if is_regression else tree.HoeffdingTreeClassifier()
+
+def _run(trial: _Trial, feed: str, tolerance: int) -> _Outcome | str:
+    """Or why the detector does not apply."""
+    run = Run(trial.detector, trial.model, trial.task, feed)
+    try:
+        collections.deque(run.over(trial.stream), maxlen=0)
+    except NotApplicable as reason:
+        return str(reason)
+    alarms = [alarm.index for alarm in run.alarms]
+    scored = score(alarms, trial.stream.changes, run.rows, tolerance)
+    return _Outcome(scored, alarms, run.predictions, run.loss, run.is_regression, run.seconds)
 
 
-def _pooled(stream: str, detector: str, total: Score, runs: list[Run]) -> Result:
+def _pooled(stream: str, detector: str, trials: list[_Trial], outcomes: list[Any]) -> Result:
+    if reasons := [each for each in outcomes if isinstance(each, str)]:
+        return Result(stream, detector, Score(), None, None, 0.0, [], [], reasons[0])
+    is_one_stream = all(trial.stream is trials[0].stream for trial in trials)
+    if is_one_stream and all(each[:-1] == outcomes[0][:-1] for each in outcomes):
+        outcomes = outcomes[:1]  # The seeds made no difference.
+    scores, alarms, predictions, losses, is_regression, seconds = map(list, zip(*outcomes))
     accuracy = mae = None
-    if predictions := sum(run.predictions for run in runs):
-        loss = sum(run.loss for run in runs) / predictions
-        accuracy, mae = (None, loss) if runs[0].is_regression else (1 - loss, None)
-    alarms = [[alarm.index for alarm in run.alarms] for run in runs]
-    return Result(stream, detector, total, accuracy, mae, sum(run.seconds for run in runs), alarms)
+    if sum(predictions):
+        loss = sum(losses) / sum(predictions)
+        accuracy, mae = (None, loss) if is_regression[0] else (1 - loss, None)
+    total = sum(scores, Score())
+    return Result(stream, detector, total, accuracy, mae, sum(seconds), alarms, scores)

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from typing import Any
 
+import numpy as np
+
 from .. import parameters
 from ..datasets import Change
 from ..report import Drift
@@ -35,8 +37,8 @@ class Score:
 
     @property
     def precision(self) -> float:
-        """Repeats count neither for nor against it."""
-        return _ratio(self.found, self.found + self.false_alarms)
+        """The share of all alarms, repeats included, that were the first to find a change."""
+        return _ratio(self.found, self.found + self.false_alarms + self.repeats)
 
     @property
     def recall(self) -> float:
@@ -44,12 +46,23 @@ class Score:
 
     @property
     def f1(self) -> float:
-        return _ratio(2 * self.found, 2 * self.found + self.false_alarms + self.missed)
+        wrong = self.false_alarms + self.repeats + self.missed
+        return _ratio(2 * self.found, 2 * self.found + wrong)
 
     @property
     def false_alarm_rate(self) -> float:
         """False alarms for each row outside the changes' windows."""
         return _ratio(self.false_alarms, self.stable_rows)
+
+
+def interval(scores: list[Score], ratio: str, highest: float) -> tuple[float, float]:
+    """At 95%, for a ratio of the pooled scores. It is Student's, with the jackknife's error."""
+    from scipy import stats  # Slow to import.
+
+    n, pooled = len(scores), getattr(sum(scores, Score()), ratio)
+    without = [getattr(sum(scores[:i] + scores[i + 1 :], Score()), ratio) for i in range(n)]
+    reach = float(stats.t.ppf(0.975, n - 1) * np.std(without) * math.sqrt(n - 1))
+    return float(np.maximum(pooled - reach, 0)), float(np.minimum(pooled + reach, highest))
 
 
 def span(change: Any) -> tuple[int, int]:

@@ -1,18 +1,26 @@
 """A record of one run, row by row, for pictures."""
 
-from collections.abc import Hashable, Iterable, Iterator
+import math
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ..datasets import Change
+from ..hosting import checked_detector
+from ..kld import KLD
 from ..report import Drift
 from ..rows.codebook import Codebook
-from ..rows.mappings import as_mapping
+from ..rows.detector import RowDetector
+from ..rows.embeddings import flat_row
+from ..rows.mappings import INDEX, as_mapping
 from ..rows.tables import VALUE
-from .runs import Run
+from .learners import default_model, task_of
+from .runs import Run, needs_errors
+from .streams import Stream
 
 
 @dataclass(frozen=True)
@@ -22,7 +30,7 @@ class Trace:
     Attributes
     ----------
     statistic, threshold
-        The detector's, after the row.
+        The detector's, after the row, or NaN if it has none.
     drifts, changes
         Its alarms, and the stream's true changes.
     rows, labels
@@ -43,29 +51,33 @@ class Trace:
     times: list[datetime | None] = field(repr=False, default_factory=list)
 
 
-def trace(detector: Any, stream: Iterable[Any], model: Any = None) -> Trace:
-    """Run a clone of one of this package's detectors over `(x, y)` pairs, for `plot`.
+def trace(detector: Any, stream: Any, model: Any = None) -> Trace:
+    """Run a clone of a detector over a stream, in any form that `compare` takes, for `plot`.
 
-    EDDM and ACDDM need a `model`, unless `x` is already the error.
+    A detector that cannot take rows gets the errors of `model`, by default a Hoeffding tree.
     """
-    if not hasattr(detector, "statistic"):
-        raise TypeError(f"{type(detector).__name__} has no `statistic` to trace; use compare")
-    run, codebook = Run(detector, model), Codebook("auto", getattr(detector, "ignore", None) or [])
-    record = Trace([], [], run.alarms, list(getattr(stream, "changes", [])))
-
-    def recorded() -> Iterator[tuple[Any, Any]]:
-        for x, y, *_ in stream:
-            row = as_mapping(x)
-            record.rows.append({VALUE: x} if row is None else dict(row))
-            record.labels.append(y)
-            with codebook:
-                record.times.append(
-                    codebook.time_of(np.array([codebook.clock_of(record.rows[-1], {})]))
-                )
-            yield x, y
-
-    for _ in run.over(recorded()):
-        record.statistic.append(run.detector.statistic)
-        record.threshold.append(run.detector.threshold)
-        record.expected.append(getattr(run.detector, "_expected", dict)())
+    checked_detector(detector, False)
+    source = Stream.of(list(stream) if isinstance(stream, Iterator) else stream)
+    task = task_of(source)
+    if model is None and task and needs_errors(detector, "auto"):
+        model = default_model(task)
+    run = Run(detector, model, task)
+    is_ours = isinstance(detector, RowDetector)
+    codebook = Codebook("auto", detector._codebook.ignored if is_ours else [])
+    record = Trace([], [], run.alarms, source.changes)
+    for x, y in run.over(source):
+        row = {VALUE: x} if (given := as_mapping(x)) is None else flat_row(given, codebook.ignored)
+        dated = {INDEX: source.times[run.rows - 1]} if source.times and given is None else row
+        with codebook:
+            record.times.append(codebook.time_of(np.array([codebook.clock_of(dated, {})])))
+        record.rows.append(dict(row))
+        record.labels.append(y)
+        record.statistic.append(_number(run.detector, "statistic"))
+        record.threshold.append(_number(run.detector, "threshold"))
+        record.expected.append(run.detector._expected() if isinstance(detector, KLD) else {})
     return record
+
+
+def _number(detector: Any, name: str) -> float:
+    value = getattr(detector, name, None)
+    return float(value) if isinstance(value, Real) else math.nan

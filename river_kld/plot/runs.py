@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 def statistic(trace: Trace, ax: Axes | None = None) -> Axes:
     """The statistic over time, with its threshold, alarms, onsets and the true changes."""
+    if all(map(math.isnan, trace.statistic)):
+        raise ValueError("the traced detector has no `statistic` to draw; use plot.stream")
     ax = axes_for(ax, height=3)
     mark_changes(ax, trace.changes)
     ax.plot(trace.statistic, color=BLUE, linewidth=0.8, label="statistic")

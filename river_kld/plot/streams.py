@@ -17,7 +17,7 @@ from ..evaluate import Trace
 from ..evaluate.scores import span
 from ..report import feature_text
 from ..rows.clocks import is_iso
-from ..rows.codes import LARGEST, MISSING, number_code
+from ..rows.codes import LARGEST, MISSING, as_number
 from .style import BLUE, GREEN, GREY, LITERAL, ORANGE, axes_for, name_rows, shortened
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def _checked(trace: Trace, columns: Iterable[Hashable]) -> list[Hashable]:
 
 
 def _is_gap(value: Any) -> bool:
-    return number_code(value) == MISSING or (isinstance(value, str) and is_iso(value))
+    return as_number(value) == MISSING or (isinstance(value, str) and is_iso(value))
 
 
 def _stacked(ax: Axes, count: int) -> list[Axes]:
@@ -99,7 +99,7 @@ def _positions(trace: Trace) -> Array:
 
 
 def _draw_values(ax: Axes, at: Array, values: list[Any], expected: list[float]) -> None:
-    codes = [number_code(value) for value in values]
+    codes = [as_number(value) for value in values]
     texts = [str(value) for value, code in zip(values, codes) if code is None]
     if 2 * len(texts) > sum(code != MISSING for code in codes):
         common = [text for text, _ in Counter(texts).most_common(_MOST_CATEGORIES)]

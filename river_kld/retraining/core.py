@@ -49,7 +49,7 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         if detector is None:
             detector = KLD(watch="concept", target=self._TARGET)
         self.detector = checked_detector(detector, must_take_rows=feed == "rows")
-        self._feeds_rows = feed != "errors" and takes_rows(detector)
+        self._feeds_rows = feed == "rows" or (feed == "auto" and takes_rows(detector))
         self._inverts_errors = wants_hits(detector)
         self._keywords = {method: keywords_of(model, method) for method in _METHODS}
         self._rows = 0

@@ -21,6 +21,7 @@ MISSING = -1e300
 LARGEST = 1e150  # Numbers are clipped here, so that their squares can still be summed.
 FIRST_CATEGORY = 1e300
 MAX_FEATURES = 10_000
+_MOST_WHOLE_CLASSES = 50
 
 PLAIN_NUMBERS = frozenset(
     [float, int, bool, np.bool_, np.float64, np.float32, np.int64, np.int32, np.int8, np.uint8]
@@ -81,8 +82,22 @@ def text_code(text: str | bytes) -> float | None:
         return None if text.strip() else MISSING
 
 
+def as_number(value: Any) -> float | None:
+    """`number_code`, with numerals and blank text."""
+    return text_code(value) if isinstance(value, str | bytes) else number_code(value)
+
+
 def is_missing(value: Any) -> bool:
-    return (text_code(value) if isinstance(value, str) else number_code(value)) == MISSING
+    return as_number(value) == MISSING
+
+
+def are_quantities(labels: Array) -> bool:
+    """Of labels' codes. Words, and up to 50 distinct whole numbers, are classes."""
+    numbers = labels[labels <= LARGEST]
+    distinct = np.unique(numbers)
+    if len(distinct) > _MOST_WHOLE_CLASSES:  # A quantity may have the odd "n/a".
+        return 2 * len(numbers) > len(labels)
+    return len(numbers) == len(labels) and bool((distinct % 1).any())
 
 
 def category_code(text: str) -> float:

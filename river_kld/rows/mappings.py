@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..arrays import as_vector, type_name
 from . import clocks
-from .codes import MAX_FEATURES, MISSING, number_code, text_code
+from .codes import MAX_FEATURES, MISSING, as_number
 from .embeddings import VECTORS
 
 INDEX = "Index"  # As `itertuples` names it.
@@ -62,7 +62,7 @@ def required_mapping(x: Any) -> Mapping[Any, Any]:
 
 
 def single_value(x: Any) -> float:
-    code = text_code(x) if isinstance(x, str | bytes) else number_code(x)
+    code = as_number(x)
     if code is None or (code == MISSING and "date" in type_name(x).lower()):
         raise TypeError(
             f"x must be a number, a dict of features or a 1-D array, "

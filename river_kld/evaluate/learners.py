@@ -1,0 +1,47 @@
+"""The model whose errors a detector gets, if the user names none."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from river import compose
+from river.datasets.base import BINARY_CLF, MULTI_CLF, REG
+
+from ..rows.clocks import is_iso
+from ..rows.codebook import Codebook
+from ..rows.codes import LARGEST, MISSING, are_quantities, as_number, hash_of
+from .streams import Stream
+
+_TELLING_LABELS = 1000
+
+
+def task_of(stream: Stream) -> str | None:
+    """`"classes"`, `"numeric"`, or None for a stream with no label at all."""
+    if not (labels := stream.first_labels(_TELLING_LABELS)):
+        return None
+    declared = {REG: "numeric", BINARY_CLF: "classes", MULTI_CLF: "classes"}
+    codes = np.array(list(map(Codebook("auto", []).lone_label, labels)))
+    guessed = "numeric" if are_quantities(codes) else "classes"
+    return declared.get(getattr(stream.samples, "task", ""), guessed)
+
+
+def default_model(task: str) -> Any:
+    from river import tree  # Slow to import.
+
+    # The regression tree's default leaves are linear models, which diverge on unscaled features.
+    regressor = tree.HoeffdingTreeRegressor(leaf_prediction="mean")
+    return compose.Pipeline(
+        as_numbers, regressor if task == "numeric" else tree.HoeffdingTreeClassifier()
+    )
+
+
+def as_numbers(x: Any) -> dict[Any, float]:
+    """For River's trees, which take no gaps, dates or undeclared text. A category gets a code."""
+    numbers = {}
+    for name, value in x.items() if isinstance(x, Mapping) else [("value", x)]:
+        code = value if type(value) is float and abs(value) < LARGEST else as_number(value)
+        if code is None and not is_iso(str(value)):
+            numbers[name] = hash_of(str(value)) / 2**48
+        elif code is not None and code != MISSING:
+            numbers[name] = code
+    return numbers
