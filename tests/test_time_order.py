@@ -1,5 +1,6 @@
 """Streams with memory, cycles and trends, and faults on top of them."""
 
+import copy
 import datetime
 
 import numpy as np
@@ -147,3 +148,31 @@ def test_it_starts_after_32_rows():
     values = rng(0).normal(size=60) + 20 * (np.arange(60) >= 34)
     [drift] = KLD().update_many(values)
     assert (drift.onset, drift.index < 34 + 10) == (34, True)
+
+
+ROWS = np.arange(30_000.0)
+CURVES = {
+    "a parabola": ROWS**2 / 1e4,
+    "a root": ROWS**0.5,
+    "growth": np.exp(ROWS / 1e4),
+    "decay": np.exp(-ROWS / 5000),
+    "a slow wave": np.sin(ROWS / 3000),
+    "a quick wave": np.sin(ROWS / 30),
+}
+
+
+@pytest.mark.parametrize("name", CURVES)
+def test_a_curve_with_no_noise_is_normal_and_its_faults_are_not(name):
+    curve, detector = CURVES[name], KLD()
+    assert detector.update_many(curve[:25_000]) == []
+    rest, spread = curve[25_000:25_100], curve[20_000:25_000].std()
+    for fault in (np.full(100, rest[0]), rest + 2 * spread, rest + rng(0).normal(0, spread, 100)):
+        assert delay(copy.deepcopy(detector).update_many(fault), 25_000) < 20
+
+
+@pytest.mark.parametrize(("period", "noise"), [(300, 0), (300, 3), (1000, 10)])
+def test_a_sawtooth_is_a_cycle_after_a_few_teeth(period, noise):
+    teeth, detector = ROWS % period + rng(0).normal(0, noise, len(ROWS)), KLD()
+    assert all(drift.index < 5 * period for drift in detector.update_many(teeth[: 20 * period]))
+    without_its_fall = period + teeth[20 * period :][:100]
+    assert delay(detector.update_many(without_its_fall), 20 * period) < 20

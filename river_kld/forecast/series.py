@@ -21,6 +21,9 @@ _LEVEL_PRICE = 14.0
 _OUTDATED = 8.0  # By how much a forecast must lose to a constant on the current concept.
 _EXTRAPOLATION = 16.0  # Nats, over the fitted rows, that a slope or period's error comes to.
 _GRAIN = 0.002  # Units. Ranks would find a change in the mere rounding of a noiseless series.
+_STRAIGHT, _SMOOTH = 1e-7, 0.2  # How much a noiseless curve's steps differ, over their size.
+_SMOOTH_ROWS, _LEAP = 256, 4.0  # A leap is that many steps.
+_TEETH = 2.9  # Cycles.
 _UNLIKE = 3.0  # A concept this many times rougher or smoother says nothing of the current one.
 
 
@@ -50,7 +53,10 @@ def fit_forecast(
     """Fill in a forecast, which is only used if it clearly beats a constant."""
     known = [float(forecast["period"])] * bool(forecast["slots"] and not forecast["by_clock"])
     forecast["is_used"] = False
-    series = _comparable(series.where(np.abs(series.values) < LARGEST))
+    series = series.where(np.abs(series.values) < LARGEST)
+    if step := _step_if_smooth(series.values):
+        return _follow_closely(forecast, series.values, step)
+    series = _comparable(series)
     current = series.concepts == 0
     if len(current) < _FEWEST_ROWS or not current.any():
         return
@@ -79,6 +85,28 @@ def fit_forecast(
     if fit.cycle:
         forecast["period"], forecast["by_clock"] = fit.cycle.period, fit.cycle.by_clock
         forecast["profile"][: len(fit.cycle.profile)] = fit.cycle.profile
+
+
+def _step_if_smooth(values: Array) -> float:
+    """The size of a large step of a curve that has no noise, or else 0."""
+    if len(values) < _FEWEST_ROWS:
+        return 0.0
+    steps = np.diff(values[-_SMOOTH_ROWS:])
+    if (steps[1:] * steps[:-1] > 0).mean() < 0.9:
+        return 0.0
+    step, bend = (np.quantile(np.abs(each), 0.9) for each in (steps, np.diff(steps)))
+    return float(np.quantile(np.abs(np.diff(values)), 0.98)) * bool(
+        _STRAIGHT < bend / step < _SMOOTH
+    )
+
+
+def _follow_closely(forecast: Record, values: Array, step: float) -> None:
+    """Any model of such a curve errs by more than its noise, so only a leap or a kink is news."""
+    forecast["is_used"], forecast["level"], forecast["unit"] = True, values[0], step
+    forecast["slope"] = forecast["slots"] = forecast["error"] = forecast["coefficients"] = 0
+    forecast["coefficients"][0] = 1
+    forecast["grain"] = _LEAP * step
+    forecast["reach"] = max(_LEAP * step, np.abs(np.diff(values)).max())  # Past leaps are over.
 
 
 def _comparable(series: Series) -> Series:
@@ -117,6 +145,12 @@ def _best_fit(
     saved = _LEVEL_PRICE * series.concepts.max()
     without = [_fit(whole, best.slope, cycle) for cycle in cycles if saved]
     fits += [fit._replace(cost=fit.cost - saved) for fit in without]
+    # A sawtooth fits as a trend with a level for each tooth, but that foresees no fall.
+    for cycle in _cycles(whole, season, known) if best.slope and saved else ():
+        teeth = _fit(whole, 0.0, cycle)
+        ours, theirs = (np.quantile(np.abs(fit.lags.left), 0.9) for fit in (teeth, best))
+        if np.ptp(series.rows) > _TEETH * cycle.period and ours < 1.2 * theirs + _GRAIN:
+            return teeth
     if isinstance(season, int):  # The user knows that it is there.
         fits = [fit._replace(cost=fit.cost - _CYCLE_PRICE) for fit in fits]
     # The calendar has more cycles behind it than these rows, which only have to bear it out.
