@@ -1,5 +1,6 @@
 """Delay and false alarms of KLD, of every River detector, and of specialist tests."""
 
+import itertools
 import random
 
 import numpy as np
@@ -70,8 +71,8 @@ def errors_of(learner, rows, restarts):
     return errors
 
 
-def one_run(name, length, seed):
-    tolerance, changes = length // 4, list(range(length, 5 * length, length))
+def one_run(name, length, tolerance, seed):
+    changes = list(range(length, 5 * length, length))
     is_synthetic = name in datasets.FAMILIES
     rows = (
         list(datasets.Synthetic(name, length, seed=seed))
@@ -90,8 +91,8 @@ def one_run(name, length, seed):
     return scores | {"KLD": evaluate.score(KLD().update_many(X, y), changes, len(rows), tolerance)}
 
 
-def delay(score, tolerance):
-    """The mean, with a miss counted as the whole tolerance."""
+def lateness(score, tolerance):
+    """For picking the best peer: the mean delay, with a miss counted as the whole tolerance."""
     return (score.total_delay + score.missed * tolerance) / (score.found + score.missed)
 
 
@@ -101,21 +102,27 @@ def against_best(name, runs, tolerance):
     allowed = max(ALLOWANCE, min(score.false_alarm_rate for score in scores.values()))
     peer = min(
         (k for k in scores if scores[k].false_alarm_rate <= allowed),
-        key=lambda k: delay(scores[k], tolerance),
+        key=lambda k: lateness(scores[k], tolerance),
     )
     line = {"stream": name}
     for key, score in (("KLD", ours), ("peer", scores[peer])):
         line |= {"best peer": peer} if key == "peer" else {}
         line[f"{key} found"] = f"{score.found}/{score.found + score.missed}"
-        line |= {f"{key} false": score.false_alarms, f"{key} delay": delay(score, tolerance)}
-    is_blind = scores[peer].found < scores[peer].missed
-    return line | {"times sooner": None if is_blind else line["peer delay"] / line["KLD delay"]}
+        line |= {f"{key} false": score.false_alarms, f"{key} delay": score.mean_delay}
+    is_fair = not ours.missed and not scores[peer].missed
+    return line | {"times sooner": line["peer delay"] / line["KLD delay"] if is_fair else None}
 
 
 def show_against_best(title, lines):
     show(title, lines)
-    ratios = [line["times sooner"] for line in lines if line["times sooner"]]
-    print(f"Geometric mean, where the peer finds half or more: {geometric_mean(ratios):.2f}")
+    for key in ("KLD", "peer"):
+        counts = [line[f"{key} found"].split("/") for line in lines]
+        found, changes = np.array(counts, int).sum(axis=0)
+        false = sum(line[f"{key} false"] for line in lines)
+        print(f"{key}: {found} of {changes} found, with {false} false alarms")
+    if ratios := [line["times sooner"] for line in lines if line["times sooner"]]:
+        sooner = geometric_mean(ratios)
+        print(f"On the {len(ratios)} where both find every change: {sooner:.2f} times sooner")
 
 
 def error_step(step, seeds):
@@ -178,25 +185,32 @@ def annotated_series():
     detectors = {"KLD": KLD()} | KSWIN | REAL_VALUED
     results = evaluate.compare(detectors, streams, tolerance=30, progress=False).results
     scores = {name: total(r.score for r in results if r.detector == name) for name in detectors}
-    columns = ("found", "missed", "false_alarms", "f1")
+    columns = ("found", "missed", "false_alarms", "repeats", "f1")
     lines = [{"detector": name} | {c: getattr(s, c) for c in columns} for name, s in scores.items()]
     show(f"River's {len(streams)} annotated series, within 30 rows", lines)
 
 
 def main():
     run = options(__doc__)
-    length, seeds = (1000, [1]) if run.quick else (10_007, [1, 2, 3])
     real = ["Bananas", "ImageSegments"]
-    for title, names in (("P(y given x)", CONCEPTS + real), ("P(x)", FEATURES)):
+    sizes = (
+        [(1000, 500, [1])] if run.quick else [(10_007, 2501, [1, 2, 3]), (1000, 500, range(1, 11))]
+    )
+    for (length, tolerance, seeds), (title, names) in itertools.product(
+        sizes, (("P(y given x)", CONCEPTS + real), ("P(x)", FEATURES))
+    ):
         names = names[:: len(names) - 1] if run.quick else names
-        runs = in_parallel(one_run, [(name, length, seed) for name in names for seed in seeds])
+        runs = in_parallel(
+            one_run, [(name, length, tolerance, seed) for name in names for seed in seeds]
+        )
         by_name = {name: runs[i * len(seeds) :][: len(seeds)] for i, name in enumerate(names)}
-        show_against_best(title, [against_best(*item, length // 4) for item in by_name.items()])
+        lines = [against_best(*item, tolerance) for item in by_name.items()]
+        show_against_best(f"{title}, in concepts of {length:,} rows", lines)
 
     steps, repeats = (STEPS[-1:], [1]) if run.quick else (STEPS, range(20))
     runs = in_parallel(error_step, [(step, repeats) for step in steps])
     lines = [
-        against_best(f"{a} to {b}", [scores], 2500) | {"ADWIN delay": delay(scores["ADWIN"], 2500)}
+        against_best(f"{a} to {b}", [scores], 2500) | {"ADWIN delay": scores["ADWIN"].mean_delay}
         for (a, b), scores in zip(steps, runs)
     ]
     show_against_best("Steps in an error rate", lines)

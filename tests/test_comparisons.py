@@ -185,6 +185,10 @@ def test_what_is_no_stream_is_named():
         compare([KLD()], "data.csv")
     with pytest.raises(ValueError, match="X has 1,200 rows, but y has 9"):
         compare([KLD()], (X, Y[:9], []))
+    with pytest.raises(TypeError, match="seeds must be"):
+        compare([KLD()], SINE, seeds=5)
+    with pytest.raises(TypeError, match="raw text; pass a model"):
+        compare([drift.ADWIN()], [("good", 1), ("bad", 0)])
 
 
 class Mine:

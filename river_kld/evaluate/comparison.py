@@ -88,6 +88,8 @@ def compare(
 
     parameters.one_of("feed", feed, "auto", "errors")
     parameters.whole_number("tolerance", tolerance, 0)
+    if not isinstance(seeds, Iterable | None):
+        raise TypeError(f"seeds must be None or a list such as range(10), got {seeds!r}")
     seeds = list(
         dict.fromkeys(
             parameters.whole_number("a seed", s, 0) for s in (() if seeds is None else seeds)

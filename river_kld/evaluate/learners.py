@@ -26,17 +26,20 @@ def task_of(stream: Stream) -> str | None:
 
 
 def default_model(task: str) -> Any:
-    from river import tree  # Slow to import.
+    from river import preprocessing, tree  # Slow to import.
 
-    # The regression tree's default leaves are linear models, which diverge on unscaled features.
-    regressor = tree.HoeffdingTreeRegressor(leaf_prediction="mean")
+    if task == "classes":
+        return compose.Pipeline(as_numbers, tree.HoeffdingTreeClassifier())
+    # The regression tree's leaves are linear models, which diverge on unscaled features.
     return compose.Pipeline(
-        as_numbers, regressor if task == "numeric" else tree.HoeffdingTreeClassifier()
+        as_numbers, preprocessing.StandardScaler(), tree.HoeffdingTreeRegressor()
     )
 
 
 def as_numbers(x: Any) -> dict[Any, float]:
     """For River's trees, which take no gaps, dates or undeclared text. A category gets a code."""
+    if isinstance(x, str) and as_number(x) is None:
+        raise TypeError("the default model cannot learn from raw text; pass a model that can")
     numbers = {}
     for name, value in x.items() if isinstance(x, Mapping) else [("value", x)]:
         code = value if type(value) is float and abs(value) < LARGEST else as_number(value)
