@@ -71,3 +71,14 @@ class Tally(base.Classifier):
 
     def predict_one(self, x):
         return int(self.votes[x["a"] > 0.5] > 0)
+
+
+class Mean(base.Regressor):
+    def __init__(self):
+        self.total = self.count = 0
+
+    def learn_one(self, x, y):
+        self.total, self.count = self.total + y, self.count + 1
+
+    def predict_one(self, x):
+        return self.total / max(self.count, 1)

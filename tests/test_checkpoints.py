@@ -6,6 +6,7 @@ The files in `checkpoints/` were written by earlier releases, and must never be 
 
 import datetime
 import io
+import math
 import os
 import pickle
 import subprocess
@@ -14,18 +15,28 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import Tally, dicts, error_step, reversal, rng, state
+from helpers import Mean, Tally, dicts, error_step, reversal, rng, state
 from scipy.signal import lfilter
 
 import river_kld
-from river_kld import ACDDM, EDDM, KLD, ClassicKLD, Monitor, RetrainingClassifier, tables
+from river_kld import (
+    ACDDM,
+    EDDM,
+    KLD,
+    ClassicKLD,
+    Monitor,
+    RetrainingClassifier,
+    RetrainingRegressor,
+    tables,
+)
 from river_kld.checkpoint import tables as stored_tables
 from river_kld.checkpoint.base import FORMAT
+from river_kld.retraining.race import SPRINTING
 
 FOLDER = Path(__file__).with_name("checkpoints")
 N, FIRST, STORED_AT, SECOND = 1200, 400, 703, 900
 SETTLED, LATER = 1203, 3000
-VERSIONS = range(1, FORMAT)
+VERSIONS = range(1, FORMAT + 1)
 pytestmark = pytest.mark.filterwarnings("ignore:`ignore` names 'id'")
 
 
@@ -231,7 +242,6 @@ def test_a_stored_detector_keeps_the_names_of_categories(version):
     assert "shop is stuck at 'a'" in str(feed(detector, rows)[-1][0])
 
 
-@pytest.mark.skipif(FORMAT not in VERSIONS, reason="its layout has not settled")
 @pytest.mark.parametrize("name", ["kld_value", "kld_rows", "monitor", *STEADY])
 def test_the_current_format_is_stored_under_the_names_it_was_released_with(name):
     path = FOLDER / f"v{FORMAT}" / f"{name}.pickle"
@@ -301,6 +311,28 @@ def test_a_classic_detector_that_took_numerals_as_categories_goes_on_as_it_would
     assert (detector.divergence, detector.statistic) == pytest.approx(expected)
 
 
+def racing_regressor():
+    """With an attribute of the user's, sprinters, and predictions that wait for their labels."""
+    wrapper = RetrainingRegressor(Mean(), KLD(1e15, min_divergence=9))
+    wrapper.owner = "billing"
+    for row in range(20, STORED_AT):
+        wrapper.predict_one({"a": float(row)})
+        wrapper.learn_one({"a": row - 20.0}, 1 + math.sin(row / 20))
+    return wrapper
+
+
+def test_a_stored_race_keeps_its_vote():
+    wrapper = stored("racing_regressor", 5)
+    team = state(wrapper)["state"]["team"]
+    assert wrapper.owner == "billing"
+    assert len(team["vote"]["ballots"]) == 20
+    assert team["race"]["racers"][-1]["lane"] == SPRINTING
+    for row in range(STORED_AT, STORED_AT + 20):
+        wrapper.learn_one({"a": row - 20.0}, 1 + math.sin(row / 20))
+    assert state(wrapper)["state"]["team"]["vote"]["ballots"] == {}
+    assert 0 <= wrapper.predict_one({"a": 0.5}) <= 2
+
+
 def leaves(dtype, prefix=""):
     for name in dtype.names:
         nested = dtype[name].names
@@ -363,3 +395,5 @@ if __name__ == "__main__":
             path.parent.mkdir(parents=True, exist_ok=True)
             subject = stopped_at(case, STORED_AT) if case in CASES else settled(case)
             path.write_bytes(pickle.dumps(subject))
+    if not (path := FOLDER / f"v{FORMAT}" / "racing_regressor.pickle").exists():
+        path.write_bytes(pickle.dumps(racing_regressor()))
