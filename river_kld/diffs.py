@@ -101,7 +101,7 @@ def diff(
         raise ValueError("pass both y_before and y_after, or neither")
     codebook = Codebook("auto", parameters.feature_names("ignore", ignore) or [])
     tables = read_tables({"before": (before, y_before), "after": (after, y_after)}, codebook)
-    codebook.warn_of_unmet("either table")
+    tables[0].codebook.warn_of_unmet("either table")
     return diff_of(*tables)
 
 

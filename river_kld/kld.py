@@ -137,7 +137,7 @@ class KLD(RowDetector):
         They are the last 1,000 rows, or those since the last alarm's onset if that is later. With
         `y`, P(y given x) is compared too, on those of them that had a label.
         """
-        [before] = read_tables({"X": (X, y)}, self._codebook.reading_alike(), self._layout.columns)
+        [before] = read_tables({"X": (X, y)}, self._codebook, self._layout.columns)
         onset = self._last_drift.onset if self._last_drift else None
         rows = self._engine.latest(_LATEST_ROWS, since=onset or 0) if self._engine else np.zeros(0)
         if not len(rows):

@@ -304,6 +304,11 @@ def test_stored_numerals_become_numbers_and_short_codes_stay_categories(version)
     assert [(column.name, column.kind) for column in drift.columns] == [("age", "shift")]
 
 
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_stored_detector_compares_text_as_it_has_read_it(version):
+    assert not stored("texts", version).diff([x for (x,) in texts(np.zeros(LATER, bool))])
+
+
 def test_a_classic_detector_that_took_numerals_as_categories_goes_on_as_it_would_have():
     """Its file also holds the divergence and the statistic that format 4's release ended with."""
     detector, expected = stored("classic_texts", 4)

@@ -22,6 +22,12 @@ class Expectation(NamedTuple):
     reliance: Array  # How much the model leans on each column, as shares.
     evidence: float  # The leading bet's, in nats.
 
+    def errors(self, n_rows: int) -> Array:
+        """(row, outcome): what happened in the latest rows, less what was expected."""
+        happened = np.eye(self.shares.shape[1])[self.outcomes[-n_rows:]]
+        errors: Array = happened - self.shares[-n_rows:]
+        return errors
+
 
 class Finding(NamedTuple):
     rows: Array  # The concept's buffered rows, of which the last `n_after` have changed.

@@ -88,13 +88,7 @@ def compare(
 
     parameters.one_of("feed", feed, "auto", "errors")
     parameters.whole_number("tolerance", tolerance, 0)
-    if not isinstance(seeds, Iterable | None):
-        raise TypeError(f"seeds must be None or a list such as range(10), got {seeds!r}")
-    seeds = list(
-        dict.fromkeys(
-            parameters.whole_number("a seed", s, 0) for s in (() if seeds is None else seeds)
-        )
-    )
+    seeds = _distinct(seeds)
     plan = _plan(_detectors(detectors, timer), _streams(streams), seeds, model, feed)
     runs = [delayed(_run)(each, feed, tolerance) for trials in plan.values() for each in trials]
     done = Parallel(n_jobs=n_jobs, return_as="generator")(runs)
@@ -112,6 +106,14 @@ def compare(
             stacklevel=2,
         )
     return Comparison(results)
+
+
+def _distinct(seeds: Any) -> list[int]:
+    if seeds is None:
+        return []
+    if not isinstance(seeds, Iterable):
+        raise TypeError(f"seeds must be None or a list such as range(10), got {seeds!r}")
+    return list(dict.fromkeys(parameters.whole_number("a seed", seed, 0) for seed in seeds))
 
 
 def _detectors(given: Any, timer: int | None) -> dict[str, Any]:

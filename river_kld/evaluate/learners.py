@@ -8,8 +8,8 @@ from river import compose
 from river.datasets.base import BINARY_CLF, MULTI_CLF, REG
 
 from ..rows.clocks import is_iso
-from ..rows.codebook import Codebook
-from ..rows.codes import LARGEST, MISSING, are_quantities, as_number, hash_of
+from ..rows.codes import FIRST_CATEGORY, LARGEST, MISSING, are_quantities, as_number, hash_of
+from ..rows.embeddings import flat_row
 from .streams import Stream
 
 _TELLING_LABELS = 1000
@@ -20,7 +20,7 @@ def task_of(stream: Stream) -> str | None:
     if not (labels := stream.first_labels(_TELLING_LABELS)):
         return None
     declared = {REG: "numeric", BINARY_CLF: "classes", MULTI_CLF: "classes"}
-    codes = np.array(list(map(Codebook("auto", []).lone_label, labels)))
+    codes = np.array([FIRST_CATEGORY if code is None else code for code in map(as_number, labels)])
     guessed = "numeric" if are_quantities(codes) else "classes"
     return declared.get(getattr(stream.samples, "task", ""), guessed)
 
@@ -41,7 +41,7 @@ def as_numbers(x: Any) -> dict[Any, float]:
     if isinstance(x, str) and as_number(x) is None:
         raise TypeError("the default model cannot learn from raw text; pass a model that can")
     numbers = {}
-    for name, value in x.items() if isinstance(x, Mapping) else [("value", x)]:
+    for name, value in flat_row(x, ()).items() if isinstance(x, Mapping) else [("value", x)]:
         code = value if type(value) is float and abs(value) < LARGEST else as_number(value)
         if code is None and not is_iso(str(value)):
             numbers[name] = hash_of(str(value)) / 2**48

@@ -53,8 +53,7 @@ def fits_balance(model: Expectation, n_after: int, places: Array) -> bool:
 
 def is_confined(model: Expectation, inside: Array) -> bool:
     """Whether the class that gained in some of the latest rows has not gained in the others too."""
-    expected = model.shares[-len(inside) :]
-    errors = np.eye(expected.shape[1])[model.outcomes[-len(inside) :]] - expected
+    expected, errors = model.shares[-len(inside) :], model.errors(len(inside))
     risen = int((inside @ errors).argmax())
     variance = ~inside @ (expected * (1 - expected))[:, risen]
     return bool(~inside @ errors[:, risen] < _ELSEWHERE * np.sqrt(variance + 0.25))
@@ -63,8 +62,7 @@ def is_confined(model: Expectation, inside: Array) -> bool:
 def _association(rows: Array, n_after: int, model: Expectation) -> Array:
     """For each feature, a Bayes factor that the model's new errors lean to one side of it."""
     before, after = np.split(rows[:, :-EXTRAS], [-n_after])
-    expected = model.shares[-len(after) :]
-    errors = np.eye(expected.shape[1])[model.outcomes[-len(after) :]] - expected
+    errors = model.errors(len(after))
     sides = np.sign(after - np.median(before[-256:], axis=0))
     z_squared = np.square(sides.T @ errors) / (np.square(errors).sum(axis=0) + 1e-9)
     factors: Array = np.exp(np.minimum(z_squared.max(axis=1) / 3, 50))

@@ -139,7 +139,7 @@ def lasting_regions(change: Change, model: Expectation, pooled: Expectation) -> 
     survey = _Survey(
         change, model, blame.shares(change.rows, change.n_after, model, np.zeros(width))
     )
-    errors = np.eye(pooled.shares.shape[1])[pooled.outcomes] - pooled.shares
+    errors = pooled.errors(len(change.rows))
     candidates = [survey.visible(each) for each in survey.found]
 
     def is_lasting(found: Found) -> bool:

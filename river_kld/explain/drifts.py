@@ -6,13 +6,14 @@ import numpy as np
 
 from ..arrays import Array
 from ..engine.findings import Finding
+from ..engine.history import Window
 from ..forecast.counters import are_counters
 from ..report import ColumnChange, Drift, Kind, Region
 from ..rows.codebook import Codebook
 from ..rows.codes import LARGEST
 from ..rows.layout import Layout
 from ..rows.tables import VALUE
-from ..tables import CLOCK, EXTRAS, POSITION
+from ..tables import CLOCK, POSITION
 from .blame import ranked
 from .columns import Column, compare, largest_first
 from .concepts import Change, concept_change
@@ -70,9 +71,10 @@ def _rephased(finding: Finding, rows: Array) -> Array:
 
 def _columns(finding: Finding, change: Change) -> dict[int, ColumnChange]:
     """A column is compared with its rows since its own last alarm. Bits have their region alone."""
-    values = change.rows.T if change.rows.shape[1] == 1 else change.rows.T[:-EXTRAS]
-    if change.rows.shape[1] == 1 and ((values == 0) | (values == 1)).all():
+    window = Window(change.rows, 0)
+    if window.is_values and window.is_bits:
         return {}
+    values = window.features
     ages, known = np.full(len(values), len(change.rows)), np.zeros(len(values), bool)
     if finding.ages is None:
         ages[

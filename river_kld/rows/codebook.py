@@ -1,5 +1,6 @@
 """Reads values and labels as codes, and remembers how."""
 
+import copy
 import datetime
 import enum
 import math
@@ -164,8 +165,9 @@ class Codebook:
         return clocks.as_datetime(times[-1], zone, is_repeated=times.max() > times[-1])
 
     def reading_alike(self) -> "Codebook":
-        """A blank one, which takes the same columns as categories."""
-        return Codebook(self.target, self.ignored, declared=dict(self.declared))
+        """A copy with no clock, which gives each value the code that this one would."""
+        tables = copy.deepcopy((self.categories, self.labels))
+        return Codebook(self.target, self.ignored, *tables, declared=dict(self.declared))
 
     def with_names_of(self, other: "Codebook") -> "Codebook":
         """A copy that can name the categories and labels of both."""

@@ -24,9 +24,11 @@ def read_tables(
     given: dict[str, tuple[Any, Any]], like: Codebook, watched: Container[Hashable] = ()
 ) -> list[Table]:
     """Each `(X, y)`, by its title in errors. What one declares categorical is so in all."""
-    batches = {}
+    batches, declared = {}, dict(like.declared)
+    met: dict[Hashable, None] = {}
     for title, (X, y) in given.items():
-        codebook = Codebook(like.target, like.ignored, declared=like.declared, met=like.met)
+        codebook = like.reading_alike()
+        codebook.declared, codebook.met = declared, met
         with _named(title):
             batches[title] = Batch(X, y, codebook, watched), codebook
     return [_table(title, *each) for title, each in batches.items()]
