@@ -6,6 +6,7 @@ from typing import Any
 from river import base, compose
 
 Keywords = frozenset[str] | None  # None stands for any.
+ByMethod = dict[str, dict[str, Any]]  # The keywords to call each with.
 
 
 def last_step(model: Any) -> Any:
@@ -43,6 +44,8 @@ def keywords_of(model: Any, method: str) -> Keywords:
     """Those that the model's method, or whatever it passes them on to, can take."""
     if not hasattr(model, method):
         return frozenset()
+    if getattr(type(model), method, None) is base.Classifier.predict_one:
+        return keywords_of(model, "predict_proba_one")
     signature = inspect.getfullargspec(getattr(model, method))
     own = frozenset(signature.args + signature.kwonlyargs)
     if signature.varkw is None:

@@ -35,7 +35,7 @@ def reseeded(thing: Any, seed: int, only_unseeded: bool = False, path: tuple[int
         changed |= {} if new is old else {name: new}
     if not changed or (changed.keys() == {"seed"} and not getattr(thing, "_uses_seed", True)):
         return thing
-    if isinstance(thing, base.Base):
+    if isinstance(thing, base.Estimator):
         return thing.clone(changed)
     kind: Any = type(thing)
     unknown = inspect.signature(kind).parameters.keys() - settings.keys()

@@ -9,6 +9,7 @@ import pytest
 from helpers import Tally, dicts, reversal, rng, slow, state
 from river import (
     bandit,
+    base,
     drift,
     ensemble,
     evaluate,
@@ -137,7 +138,7 @@ ENSEMBLES = {
     "vote": lambda: ensemble.VotingClassifier(members()),
     "in a pipeline": lambda: preprocessing.MinMaxScaler() | ensemble.VotingClassifier(members()),
     "in a wrapper": lambda: drift.DriftRetrainingClassifier(
-        ensemble.VotingClassifier(members()), drift.NoDrift(), False
+        ENSEMBLES["bandit"](), drift.NoDrift(), False
     ),
     "bandit": lambda: model_selection.BanditClassifier(
         members(), metrics.Accuracy(), bandit.EpsilonGreedy(0.1, seed=0)
@@ -191,6 +192,31 @@ def test_a_model_gets_only_the_keywords_that_it_takes(scaled):
     assert timed.model.weights == [1] * 10
     assert timed.predict_one({"a": 0.9}, t=1, source="web") == 0
     assert plain.predict_proba_one(x, t=1) == plain.predict_proba_one(x)
+
+
+class Bare(base.Classifier):
+    """River's own `predict_one` would pass every keyword on to this `predict_proba_one`."""
+
+    def learn_one(self, x, y):
+        self.last = y
+
+    def predict_proba_one(self, x):
+        return {self.last: 1.0} if hasattr(self, "last") else {}
+
+
+class TimedBare(Bare):
+    def predict_one(self, x, t=None):
+        return super().predict_one(x)
+
+
+@pytest.mark.parametrize("kind", [Bare, TimedBare])
+def test_each_way_of_predicting_gets_its_own_keywords(kind):
+    timed, plain = RetrainingClassifier(kind()), RetrainingClassifier(kind())
+    for row, (x, y) in enumerate(stream(1400)):
+        assert timed.predict_one(x, t=row) == plain.predict_one(x)
+        timed.learn_one(x, y, t=row)
+        plain.learn_one(x, y)
+    assert timed.is_racing
 
 
 def logistic():

@@ -7,6 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from ..arrays import as_vector, type_name
+from ..rows.frames import dated_index
 from ..rows.mappings import INDEX, as_mapping
 
 Sample = tuple[Any, ...]  # x, y, and perhaps the keywords of `learn_one`.
@@ -55,6 +56,5 @@ def _as_river_row(x: Any) -> Any:
 
 def times_of(data: Any) -> list[Any] | None:
     """Of a pandas `DatetimeIndex`."""
-    index: Any = getattr(data, "index", None)
-    is_dated = nw.dependencies.is_pandas_like_index(index) and index.dtype.kind == "M"
-    return list(index) if is_dated else None
+    index = dated_index(nw.from_native(data, allow_series=True, pass_through=True))
+    return None if index is None else list(index)

@@ -10,7 +10,7 @@ from .. import parameters
 from ..checkpoint.schema import from_plain, to_plain
 from ..hosting import Notifying, OnDrift, checked_detector, drift_of, takes_rows, wants_hits
 from ..kld import KLD
-from ..models import accepted, keywords_of, untrained
+from ..models import ByMethod, accepted, keywords_of, untrained
 from ..report import Drift
 from ..rows.codes import is_missing
 from .judges import Judge
@@ -23,6 +23,7 @@ RECENT_DRIFTS = 100
 _METHODS = [
     f"{verb}_{size}" for verb in ("learn", "predict", "predict_proba") for size in ("one", "many")
 ]
+_NO_KEYWORDS: ByMethod = {"predict_one": {}, "predict_proba_one": {}}
 
 
 class Alarm(NamedTuple):
@@ -85,11 +86,11 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         self._team.vote.file(x, ballot)
         return ballot[-1]
 
-    def _for_predicting(self, keywords: dict[str, Any]) -> dict[str, Any]:
+    def _for_predicting(self, keywords: dict[str, Any]) -> ByMethod:
         if not keywords:
-            return keywords
+            return _NO_KEYWORDS
         unweighted = {name: each for name, each in keywords.items() if name != "w"}
-        return accepted(unweighted, self._keywords["predict_one"])
+        return {method: accepted(unweighted, self._keywords[method]) for method in _NO_KEYWORDS}
 
     def learn_one(self, x: Any, y: Any, **kwargs: Any) -> None:
         feeds_rows = self._feeds_rows and (type(x) is dict or not self._is_text(x))
@@ -115,7 +116,7 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         """River's trees learn a row in a microsecond, so this makes as few calls as it can."""
         model = self.model
         if keywords:
-            prediction = model.predict_one(x, **self._for_predicting(keywords))
+            prediction = model.predict_one(x, **self._for_predicting(keywords)["predict_one"])
             keywords = accepted(keywords, self._keywords["learn_one"])
         else:
             prediction = model.predict_one(x)

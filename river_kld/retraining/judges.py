@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from operator import mul
 from typing import Any, Protocol
 
+from ..models import ByMethod
+
 _SMOOTHING = 0.1  # Of the label's probability, so that one surprise cannot upset the vote.
 _UNHEARD = 0.01  # A weight that is not worth the time to count.
 _WORST_ERROR = 1e100
@@ -15,7 +17,7 @@ _SCALE_RATE, _LARGE, _WILD = 0.01, 1.5, 6.0  # The last two are in usual errors.
 
 
 class Judge(Protocol):
-    def opinions(self, models: list[Any], x: Any, keywords: dict[str, Any]) -> list[Any]: ...
+    def opinions(self, models: list[Any], x: Any, keywords: ByMethod) -> list[Any]: ...
 
     def blend(self, opinions: list[Any], weights: list[float]) -> Any: ...
 
@@ -41,13 +43,14 @@ class Judge(Protocol):
 class ClassJudge:
     STORED = ""
 
-    def opinions(self, models: list[Any], x: Any, keywords: dict[str, Any]) -> list[Any]:
+    def opinions(self, models: list[Any], x: Any, keywords: ByMethod) -> list[Any]:
         try:
-            if not keywords:  # Unpacking none would cost a tenth as much as a tree's prediction.
-                return [model.predict_proba_one(x) for model in models]
-            return [model.predict_proba_one(x, **keywords) for model in models]
+            if own := keywords["predict_proba_one"]:
+                return [model.predict_proba_one(x, **own) for model in models]
+            # Unpacking none would cost a tenth as much as a tree's prediction.
+            return [model.predict_proba_one(x) for model in models]
         except NotImplementedError:  # A model without probabilities is sure of its class.
-            labels = (model.predict_one(x, **keywords) for model in models)
+            labels = (model.predict_one(x, **keywords["predict_one"]) for model in models)
             return [{} if label is None else {label: 1.0} for label in labels]
 
     def blend(self, opinions: list[Any], weights: list[float]) -> dict[Any, float]:
@@ -86,13 +89,14 @@ class NumberJudge:
     low: float = math.inf  # Of the targets so far.
     high: float = -math.inf
 
-    def opinions(self, models: list[Any], x: Any, keywords: dict[str, Any]) -> list[Any]:
+    def opinions(self, models: list[Any], x: Any, keywords: ByMethod) -> list[Any]:
         """A challenger that has diverged goes along with the champion, which is kept in range."""
         reach = self.high - self.low
         low, high = self.low - reach, self.high + reach
         if not low <= high:
             low, high = -_WORST_ERROR, _WORST_ERROR
-        first, *others = (model.predict_one(x, **keywords) or 0.0 for model in models)
+        own = keywords["predict_one"]
+        first, *others = (model.predict_one(x, **own) or 0.0 for model in models)
         first = high if first > high else first if first > low else low
         return [first, *(each if low <= each <= high else first for each in others)]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from operator import mul
 from typing import Any
 
+from ..models import ByMethod
 from .judges import Judge
 from .race import CHAMPION, FRESH, RECALLED, REHEARSING, SPRINTING, Race, Racer
 from .rows import Recent, Row
@@ -34,7 +35,7 @@ class Team:
     sprint_due: int = 0  # The rows that the next sprinter is to start on.
     unreviewed: int = 0
 
-    def ballot(self, judge: Judge, x: Any, keywords: dict[str, Any], now: int) -> Ballot:
+    def ballot(self, judge: Judge, x: Any, keywords: ByMethod, now: int) -> Ballot:
         racers = self.race.racers
         opinions = judge.opinions([each.model for each in racers], x, keywords)
         traits, weights = self.vote.weigh(racers)

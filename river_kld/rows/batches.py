@@ -14,7 +14,7 @@ from .clocks import many_microseconds, zone_of
 from .codebook import LABEL_KEY, Codebook
 from .codes import MAX_FEATURES, MISSING, PLAIN_NUMBERS, check_width, number_codes
 from .embeddings import flat_column, flat_row
-from .frames import Frame
+from .frames import Frame, dated_index
 from .mappings import INDEX, as_mapping, required_mapping, single_value, sparse_rows
 
 _SLICE_ROWS = 16_384
@@ -45,13 +45,11 @@ class Batch:
     def __init__(
         self, X: Any, y: Any, codebook: Codebook, watched: Container[Hashable] = ()
     ) -> None:
-        self._codebook, self._index = codebook, None
+        self._codebook = codebook
         self._read: Callable[[slice], Iterator[_Rows]]
         self._X = X = _sliceable(X)
         self._length = X.shape[0] if hasattr(X, "shape") else len(X)
-        if isinstance(X, nw.DataFrame | nw.Series):
-            index = nw.maybe_get_index(X)
-            self._index = index if index is not None and index.dtype.kind == "M" else None
+        self._index = dated_index(X)
         width = self._choose_reader(X, watched)
         check_width(width)
         if y is not None and not codebook.labels and holds_categories(y):

@@ -47,6 +47,12 @@ class Frame:
         return columns
 
 
+def dated_index(data: Any) -> Any:
+    """The pandas `DatetimeIndex` of a frame or series in narwhals' form, or None."""
+    index = nw.maybe_get_index(data) if isinstance(data, nw.DataFrame | nw.Series) else None
+    return index if index is not None and index.dtype.kind == "M" else None
+
+
 def _fits_a_matrix(kind: Any) -> bool:
     """Polars would hold unsigned and signed 64 bits together as 128, which NumPy lacks."""
     return bool(kind.is_float() or (kind.is_integer() and not isinstance(kind, _WIDEST)))
