@@ -52,6 +52,7 @@ def on_dependent_rows(rho, noise, n_rows):
         "concept": (X[:, :3], (X[:, 0] + X[:, 1] > 0) ^ (rng.random(n_rows) < 0.1)),
         "hidden cause": (X[:, :3], X[:, 0] + X[:, 3] > 0),
         "5 classes": (X[:, :3], np.searchsorted([-0.9, -0.3, 0.3, 0.9], X[:, 0] + 0.4 * X[:, 3])),
+        "quantity": (X[:, :3], np.sin(X[:, 0]) + X[:, 1] + 0.3 * rng.normal(size=n_rows)),
     }
     rates = {
         name: per_100_000(len(KLD().update_many(*data)), n_rows) for name, data in views.items()

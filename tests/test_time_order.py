@@ -137,6 +137,36 @@ def test_a_slow_hidden_cause_keeps_the_budget(n_classes):
     assert sum(len(KLD(10_000).update_many(*stream)) for stream in streams) <= 30
 
 
+LAWS = {
+    "classes": lambda X, r: (X[:, 0] + X[:, 1] > 0) ^ (r.random(len(X)) < 0.1),
+    "a quantity": lambda X, r: X[:, 0] + X[:, 1] + 0.3 * r.normal(size=len(X)),
+}
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_features_that_wander_to_new_ground_are_no_concept_drift(name):
+    walks = [slow(rng(seed), (100_000, 3), 0.999) for seed in range(4)]
+    assert sum(len(KLD(10_000).update_many(X, LAWS[name](X, rng(9)))) for X in walks) <= 40
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slow_change_on_known_ground_is_not_explained_away(seed):
+    X, after = rng(seed).normal(size=(7000, 3)), np.arange(7000) >= AT
+    X[:, 2] = slow(rng(seed + 3), len(X), 0.999)
+    y = (X[:, 0] + X[:, 1] > 0.5 * after) ^ (rng(9).random(len(X)) < 0.1)
+    assert 24 < delay(KLD().update_many(X, y), AT) < 1000
+
+
+def test_new_ground_is_met_alike_in_rows_batches_and_pickles():
+    X = slow(rng(0), (12_000, 3), 0.999)
+    y, single, batch = LAWS["classes"](X, rng(9)), KLD(), KLD()
+    one_by_one(single, X, y)
+    for part in np.split(np.arange(len(X)), 12):
+        batch = copy.deepcopy(batch)
+        batch.update_many(X[part], y[part])
+    assert state(single) == state(batch)
+
+
 @pytest.mark.parametrize("factor", [0, 4])
 def test_a_seasonal_numeric_target_is_watched(factor):
     X = slow(rng(0), (N, 2), 0.95)

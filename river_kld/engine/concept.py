@@ -22,9 +22,9 @@ _MEMORY_ROWS = 64, 512  # Enough in the reference to find memory, and to rule it
 _TELLING_ROWS = 128  # Fewer cannot show that they are independent.
 _RIPE_ROWS = 2048
 _MOST_REPLAYED = 200_000  # Values. A reference of more gets no fitted rows, to keep the fit short.
-_SLOW_CHANGE, _SETTLING = 300, 16  # Rows, and times as many for the new concept to settle.
+_SLOW_TO_SHOW, _SETTLING = 300, 16  # Rows, and times as many for the new concept to settle.
 _MODEL_ERROR = 20  # Over the fitted rows, the share of the variance that a model's flaws make up.
-_MISFIT = 0.04  # And the share that more rows never remove, unless memory makes up for it.
+_MISFIT = 0.04  # And the share that more rows never remove, unless classes have memory.
 # An earlier concept's model may be so wrong that its bets are fair only when scaled far up.
 _BORROWED_FLAWS, _BORROWED_LIFT = 0.25, 30.0
 # Where labels have memory, the whole space gets more of the stake, and regions less trust.
@@ -49,9 +49,10 @@ def refit(watch: Record, old: Concept, target: str, season: Season) -> Concept:
     concept = window.since(int(channel["onsets"][0, -1]))
     numeric = is_numeric(window.rows[:, LABEL], target)
     new = _best_model(old, concept, numeric)
-    raw(new.model["target"])[:], new.model["local"] = raw(channel), channel["lessons"]
-    for name in ("local", "memory", "has_memory") if len(old.model) else ():
-        new.model[name] = old.model[name]
+    if len(old.model):
+        models.take_over(new, old)
+    else:
+        raw(new.model["target"])[:], new.model["local"] = raw(channel), channel["lessons"]
     model, rows = new.model[0], concept.since(int(channel["reference_from"][0]))
     stay = lingering(window.latest(LINGERING_ROWS).features[new.inputs["column"][DERIVED_INPUTS:]])
     if model["n_classes"]:
@@ -59,7 +60,7 @@ def refit(watch: Record, old: Concept, target: str, season: Season) -> Concept:
     doubted_until = max(model["target"]["lessons"]["clustered_until"], _TELLING_ROWS)
     # A change that was slow to show may still be under way, and the fitted rows would repeat it.
     delay = int(channel["reference_from"][0] - channel["onsets"][0, -1])
-    is_settling = delay > _SLOW_CHANGE and len(concept.rows) < _SETTLING * delay
+    is_settling = delay > _SLOW_TO_SHOW and len(concept.rows) < _SETTLING * delay
     is_independent = stay == 1 and window.end >= doubted_until and not is_settling
     affordable = max(_MOST_REPLAYED // len(new.inputs), _RIPE_ROWS)
     earliest = model["fitted_until"] - model["unflattered_rows"] * is_independent
@@ -69,14 +70,20 @@ def refit(watch: Record, old: Concept, target: str, season: Season) -> Concept:
 
 def _best_model(old: Concept, concept: Window, numeric: bool) -> Concept:
     """Any model makes fair bets, so that of an earlier concept serves while it is the better."""
-    is_earlier = len(old.model) and old.model["fitted_until"][0] <= concept.first
-    if is_earlier and len(concept.rows) < _OLD_MODEL_ROWS:
-        return old
     half = len(concept.rows) // 2
+    is_earlier = len(old.model) and old.model["fitted_until"][0] <= concept.first
+    if (is_earlier and len(concept.rows) < _OLD_MODEL_ROWS) or _is_ahead(old, concept.first + half):
+        return old
     new = models.fit(old.history, Window(concept.rows[:half], concept.first), numeric)
     if is_earlier and old.model["n_classes"][0] and old.model["fitted_rows"][0] > half:
         return min(new, old, key=functools.partial(_brier_score, concept.rows[half:]))
     return new
+
+
+def _is_ahead(concept: Concept, row: int) -> bool:
+    """Whether its model knows this concept beyond that row, as one fitted on new ground does."""
+    ends, onsets = concept.model["fitted_until"], concept.model["target"]["onsets"][:, -1]
+    return bool(((ends > row) & (ends - concept.model["fitted_rows"] >= onsets)).any())
 
 
 def _brier_score(rows: Array, concept: Concept) -> float:
@@ -147,7 +154,7 @@ def _cautions(
     """For the whole space, and for the regions."""
     # Features that linger meet the same flaw of the model many times over.
     flaws = _BORROWED_FLAWS if is_borrowed else _MODEL_ERROR / model["fitted_rows"]
-    trust = 1 / (1 + (stay - 1) * (flaws + _MISFIT * (not has_memory)))
+    trust = 1 / (1 + (stay - 1) * (flaws + _MISFIT * (not model["has_memory"])))
     if model["n_classes"]:
         lift = np.minimum(np.maximum(lift, _BORROWED_LIFT * is_borrowed), classes.LIFT)
     local = Caution(lift, trust * (_REGION_TRUST if has_memory else 1))

@@ -25,7 +25,7 @@ def end_concept(watch: Record, old: Concept) -> tuple[Finding, Concept]:
     model, accounts = concept.model[0], concept.accounts
     region = int(accounts["total"].argmax())
     for n_rows in (_LATEST_ROWS, len(concept.history)):  # Most changes are recent.
-        window, out = _replayed(watch, concept, n_rows)
+        window, out = replayed(watch, concept, n_rows)
         inside = np.flatnonzero(out.members == region) // out.members.shape[1]
         inside, n = inside[-int(accounts["rows"][region]) :], len(window.rows)
         gaps = np.diff(inside, prepend=inside[:1])
@@ -55,7 +55,7 @@ def end_concept(watch: Record, old: Concept) -> tuple[Finding, Concept]:
     return finding, concept
 
 
-def _replayed(watch: Record, concept: Concept, n_rows: int) -> tuple[Window, Predictions]:
+def replayed(watch: Record, concept: Concept, n_rows: int) -> tuple[Window, Predictions]:
     """The concept's latest rows. A numeric target's outcome is the fifth of its residual."""
     channel = concept.model["target"]
     start = max(channel["onsets"][0, -1], watch["rows"] - n_rows)
@@ -89,5 +89,5 @@ def _winnings(concept: Concept, width: int) -> Array:
 
 
 def recent_divergence(watch: Record, concept: Concept, n_rows: int) -> float:
-    out = _replayed(watch, concept.copy(), len(concept.history))[1]
+    out = replayed(watch, concept.copy(), len(concept.history))[1]
     return divergence(out.outcomes, min(n_rows, len(out.outcomes) // 2), out.cells)

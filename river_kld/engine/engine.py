@@ -14,7 +14,7 @@ from ..arrays import Array
 from ..forecast.series import Season
 from ..rows.codes import MISSING, is_number
 from ..tables import EXTRAS, HEAD, NUMBERS, POSITION
-from . import concept, concept_alarms, feature_alarms, features, schedule
+from . import concept, concept_alarms, feature_alarms, features, new_ground, schedule
 from .findings import Finding
 from .history import ROWS_OF_BITS, Window, capacity_for, widened
 from .loop import OUTAGE_ROWS, Concept, Features, State
@@ -128,17 +128,24 @@ class Engine:
             rest := features.without_new_counters(watch, self.state.features)
         ):
             self._refit("features", self.state._replace(features=rest))
-        watch = self.state.head["features"][0]
         if changed := [name for name in _WATCHES if self.state.head[name]["has_changed"][0]]:
-            finding, state = self.end_concept(changed[0])
-            named = report(finding)
-            if changed[0] == "features":  # Or they would be reported again.
-                feature_alarms.restart(state.features.columns, named, finding, int(watch["rows"]))
-            self._refit(changed[0], state)
+            self._refit(changed[0], self._after_alarm(changed[0], report))
         for name in _WATCHES:
             watch = self.state.head[name][0]
             if watch["rows"] >= watch["due"] and not watch["has_changed"]:
                 self._refit(name, self.state)
+
+    def _after_alarm(self, name: Watch, report: Report) -> State:
+        watch = self.state.head[name][0]
+        finding, state = self.end_concept(name)
+        if name == "features":  # The named columns restart, or they would be reported again.
+            named = report(finding)
+            feature_alarms.restart(state.features.columns, named, finding, int(watch["rows"]))
+        elif better := new_ground.explained(watch, self.state.concept, finding):
+            return state._replace(concept=better)
+        else:
+            report(finding)
+        return state
 
     def end_concept(self, name: Watch) -> tuple[Finding, State]:
         """What a watch would report now, and the state that would follow. Nothing is changed."""

@@ -22,6 +22,7 @@ from ..tables import (
     MOST_INPUTS,
     NODE,
     Record,
+    raw,
 )
 from . import replay
 from .history import Window
@@ -101,6 +102,13 @@ def fit(history: Array, window: Window, is_numeric: bool) -> Concept:
     accounts = np.zeros(len(shares), ACCOUNT)
     accounts["stakes"][:, 0] = shares
     return concept._replace(nodes=nodes, accounts=accounts)
+
+
+def take_over(new: Concept, old: Concept) -> None:
+    """Give a new model what has been learned about the stream."""
+    raw(new.model["target"])[:] = raw(old.model["target"])
+    for name in ("local", "memory", "has_memory"):
+        new.model[name] = old.model[name]
 
 
 def _quantity(model: Record, labels: Array) -> Array:

@@ -18,7 +18,7 @@ _SIGNIFICANT = 3.7  # Standard errors.
 _LENIENT = 2.0  # The allowance for past peaks, in nats, where outcomes do not cluster.
 _SHORTEST_LESSON = 1024  # Rows.
 _HIGHEST_TOLL = 0.45  # Nats a row.
-_SLOW_CHANGE = 24  # Rows.
+SLOW_CHANGE = 24  # Rows.
 _AFTER_ALARM, _LEAST_AFTER_ALARMS = 0.55, 0.15  # A factor on the powers, and its limit.
 BRIEF_CONCEPT = 400  # Rows.
 
@@ -138,7 +138,7 @@ def learn_from(lessons: Record, finding: Finding, now: int, is_wary: bool) -> No
     if now < lessons["clustered_until"] and (is_wary or finding.age < _SHORTEST_LESSON):
         powers = lessons["powers"]
         powers[:] = np.maximum(powers * _AFTER_ALARM, np.minimum(powers, _LEAST_AFTER_ALARMS))
-    if len(finding.gains) >= _SLOW_CHANGE:
+    if len(finding.gains) >= SLOW_CHANGE:
         # A swing of four standard deviations would earn eight times their variance.
         toll = min(finding.gains.mean(), 8 * finding.swings, _HIGHEST_TOLL)
         lessons["toll"] = max(lessons["toll"], toll)

@@ -119,6 +119,10 @@ def held_out(n_rows: int) -> int:
 def restart(channel: Record, onset: int, now: int) -> None:
     """Begin a new concept. Its reference leaves out the rows that were picked for being odd."""
     channel["onsets"] = np.append(channel["onsets"][1:], max(onset, channel["onsets"][-1]))
+    restart_reference(channel, now)
+
+
+def restart_reference(channel: Record, now: int) -> None:
     channel["reference_from"], channel["due"] = now, now
     channel["runs"]["lengths"] = channel["counts"] = channel["overlooked"] = 0
 
