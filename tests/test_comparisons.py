@@ -336,3 +336,9 @@ def test_ready_made_faults():
 
 def test_an_injection_keeps_the_changes_of_its_stream():
     assert datasets.Injected(SINE, datasets.stuck(0), 200, until=700).changes == [200, 500, 700]
+
+
+@pytest.mark.parametrize("detectors", [KLD, [KLD(), drift.ADWIN], {"ours": KLD}])
+def test_a_class_in_place_of_a_detector_is_named(detectors):
+    with pytest.raises(TypeError, match="must be an instance of a drift detector, got <class"):
+        evaluate.compare(detectors, [0.1, 0.2, 0.3])

@@ -259,3 +259,13 @@ def test_a_named_tuple_can_have_a_feature_ignored():
     rows = [Row(x[0], x[1] + (row >= AT)) for row, x in enumerate(X.tolist())]
     assert found_once(one_by_one(KLD(), rows), AT, 30)
     assert one_by_one(KLD(ignore="stepping"), rows) == []
+
+
+@pytest.mark.parametrize("kind", [KLD, ClassicKLD])
+def test_pairs_in_place_of_rows_are_named(kind):
+    pairs = [({"a": 0.1}, True), ({"a": 0.2}, False)]
+    with pytest.raises(TypeError, match=r"row 0: got an \(x, y\) pair"):
+        kind().update_many(pairs)
+    with pytest.raises(TypeError, match="pass the labels apart"):
+        kind().update(pairs[0])
+    assert kind().update_many(*zip(*pairs)) == []

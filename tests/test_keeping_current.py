@@ -303,3 +303,10 @@ def test_a_refused_batch_changes_nothing():
     with pytest.raises(TypeError, match="feature 'd' is a dict"):
         model.learn_many(FRAME[:9].assign(d=[{}] * 9), SERIES[:9])
     assert pickle.dumps(state(model)) == before
+
+
+def test_a_model_of_the_other_kind_is_refused_at_once():
+    with pytest.raises(TypeError, match="LinearRegression is a regressor; use RetrainingRegressor"):
+        RetrainingClassifier(linear_model.LinearRegression())
+    with pytest.raises(TypeError, match="is a classifier; use RetrainingClassifier"):
+        RetrainingRegressor(logistic())

@@ -11,6 +11,7 @@ from river import drift
 
 from .. import parameters
 from ..hosting import checked_detector
+from ..kld import KLD
 from ..seeds import reseeded
 from .learners import default_model, task_of
 from .names import named
@@ -20,6 +21,7 @@ from .scores import Score, score
 from .streams import Stream, are_streams
 
 _QUIET_SECONDS = 2
+_WARM_UP = 100  # Rows.
 
 
 class _Trial(NamedTuple):
@@ -117,13 +119,16 @@ def _distinct(seeds: Any) -> list[int]:
 
 
 def _detectors(given: Any, timer: int | None) -> dict[str, Any]:
-    is_one = hasattr(given, "drift_detected")
-    detectors = named([given] if is_one else given)
+    if not isinstance(given, Mapping):
+        given = [given] if hasattr(given, "drift_detected") else list(given)
+    for each in given.values() if isinstance(given, Mapping) else given:
+        checked_detector(each, False)
+    detectors = named(given)
     if timer is not None:
         every = parameters.whole_number("timer", timer, 1)
         detectors[f"every {every:,} rows"] = drift.DummyDriftDetector(t_0=every)
     parameters.whole_number("the number of detectors", len(detectors), 1)
-    return {name: checked_detector(each, False) for name, each in detectors.items()}
+    return detectors
 
 
 def _streams(given: Any) -> dict[str, Stream]:
@@ -154,8 +159,11 @@ def _plan(
 
 def _run(trial: _Trial, feed: str, tolerance: int) -> _Outcome | str:
     """Or why the detector does not apply."""
-    run = Run(trial.detector, trial.model, trial.task, feed)
+    start = functools.partial(Run, trial.detector, trial.model, trial.task, feed)
+    run = start()
     try:
+        if isinstance(trial.detector, KLD):  # Numba's start-up is no part of its time.
+            collections.deque(itertools.islice(start().over(trial.stream), _WARM_UP), maxlen=0)
         collections.deque(run.over(trial.stream), maxlen=0)
     except NotApplicable as reason:
         return str(reason)

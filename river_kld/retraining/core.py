@@ -10,7 +10,7 @@ from .. import parameters
 from ..checkpoint.schema import from_plain, to_plain
 from ..hosting import Notifying, OnDrift, checked_detector, drift_of, takes_rows, wants_hits
 from ..kld import KLD
-from ..models import ByMethod, accepted, keywords_of, untrained
+from ..models import ByMethod, accepted, keywords_of, last_step, untrained
 from ..report import Drift
 from ..rows.codes import is_missing
 from .judges import Judge
@@ -20,6 +20,7 @@ from .vote import Ballot
 
 BUFFERED_ROWS = 2000
 RECENT_DRIFTS = 100
+_KINDS = base.Classifier, base.Regressor
 _METHODS = [
     f"{verb}_{size}" for verb in ("learn", "predict", "predict_proba") for size in ("one", "many")
 ]
@@ -45,6 +46,10 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
             raise TypeError(
                 f"model must be an instance of a River model or pipeline, got {model!r}"
             )
+        kinds = [each for each in _KINDS if isinstance(last_step(model), each)]
+        if kinds and not isinstance(self, tuple(kinds)):
+            kind = kinds[0].__name__
+            raise TypeError(f"{last_step(model)} is a {kind.lower()}; use Retraining{kind}")
         self.model: Any = model
         self.feed = parameters.one_of("feed", feed, "auto", "rows", "errors")
         if detector is None:

@@ -28,6 +28,8 @@ def as_mapping(x: Any) -> Mapping[Any, Any] | None:
         return _dated(row, row.pop(INDEX)) if x._fields[:1] == (INDEX,) else row
     if isinstance(x, list) and len(x) > 1 and VECTORS.issuperset(map(type, x)):
         raise ValueError(f"got a list of {len(x):,} rows where one is expected; use update_many")
+    if isinstance(x, tuple) and x and isinstance(x[0], Mapping):
+        raise TypeError("got an (x, y) pair where a row is expected; pass the labels apart, as y")
     if isinstance(x, list | tuple):
         return dict(enumerate(x))
     if isinstance(x, np.void) and x.dtype.names:
