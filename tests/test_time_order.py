@@ -149,6 +149,13 @@ def test_features_that_wander_to_new_ground_are_no_concept_drift(name):
     assert sum(len(KLD(10_000).update_many(X, LAWS[name](X, rng(9)))) for X in walks) <= 40
 
 
+@pytest.mark.parametrize("curve", [np.sin, np.tanh])
+def test_features_that_linger_at_the_end_of_a_curve_are_no_concept_drift(curve):
+    X = slow(rng(7), (300_000, 3), 0.99)
+    y = 2 * curve(X[:, 0]) + X[:, 1] + 0.6 * rng(8).normal(size=len(X))
+    assert len(KLD(20_000).update_many(X, y)) <= 15
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_slow_change_on_known_ground_is_not_explained_away(seed):
     X, after = rng(seed).normal(size=(7000, 3)), np.arange(7000) >= AT

@@ -14,6 +14,11 @@ _SHARPNESS = np.array([0.3, 0.55, 0.8, 1, 1.4, 2, 3, 5, 9])  # Factors on the di
 _NOISE = np.array([0, 0.01, 0.04, 0.1, 0.2, 0.35])  # Shares of labels that are drawn at random.
 _CALIBRATION_ROWS = 1024
 
+_Line = tuple[int, int, int]  # The edge at which it bends, and its slopes below and above.
+_LINES: list[_Line] = [(REPEAT // 2, 1, 1), (REPEAT // 2, -1, 1)]
+# A quantity's errors grow without bound where a curve leaves its line, and features linger there.
+_TAILS: list[_Line] = [(1, -1, 0), (REPEAT - 2, 0, 1)]
+
 
 def fit(
     inputs: Array, values: Array, bins: Array, targets: Array, are_classes: bool, inflation: float
@@ -24,7 +29,7 @@ def fit(
     """
     n, means = targets.shape[1], targets.mean(axis=1)
     centred = (targets - means[:, None]).astype(np.float32)
-    terms = _candidates(inputs, bins)
+    terms = _candidates(inputs, bins, _LINES if are_classes else _LINES + _TAILS)
     design = np.empty((len(terms), n), np.float32)
     _evaluate(terms, inputs, values, bins, design)
     centres = design.mean(axis=1)
@@ -65,23 +70,22 @@ def fit(
     return terms, intercept - centres[chosen] @ effects, noise, nats
 
 
-def _candidates(inputs: Array, bins: Array) -> Array:
-    """Each number, its distance from its median, and each category or gap that occurs."""
+def _candidates(inputs: Array, bins: Array, lines: list[_Line]) -> Array:
+    """These lines of each number, and each category or gap that occurs."""
     is_category = inputs["bins"]["kind"] == CATEGORIES
     numbers = np.flatnonzero(~is_category)
     is_flag = is_category[:, None] | (np.arange(OUTCOMES) >= ABSENT)
     owners, flagged = np.nonzero(is_flag & (count_bins(bins) >= 4))
-    terms = np.zeros(2 * len(numbers) + len(owners), TERM)
-    terms["input"] = np.concatenate([numbers, numbers, owners])
-    n = len(numbers)
-    ramps, bends, flags = terms[:n], terms[n : 2 * n], terms[2 * n :]
+    terms = np.zeros(len(lines) * len(numbers) + len(owners), TERM)
+    terms["input"] = np.concatenate([*[numbers] * len(lines), owners])
+    *parts, flags = np.split(terms, len(numbers) * np.arange(1, len(lines) + 1))
 
     own = inputs[numbers]
-    median = own["bins"]["edges"][:, REPEAT // 2].clip(own["low"], own["high"])
-    median = ((median - own["low"]) / (own["high"] - own["low"]))[:, None]
-    sides = np.where(np.arange(ABSENT) <= REPEAT // 2, -1, 1)
-    ramps["slope"][:, :ABSENT], ramps["offset"][:, :ABSENT] = 1, -median
-    bends["slope"][:, :ABSENT], bends["offset"][:, :ABSENT] = sides, -median * sides
+    for part, (edge, below, above) in zip(parts, lines):
+        knot = own["bins"]["edges"][:, edge].clip(own["low"], own["high"])
+        knot = ((knot - own["low"]) / (own["high"] - own["low"]))[:, None]
+        slopes = np.where(np.arange(ABSENT) <= edge, below, above)
+        part["slope"][:, :ABSENT], part["offset"][:, :ABSENT] = slopes, -knot * slopes
     flags["offset"][np.arange(len(flags)), flagged] = 1
     return terms
 
