@@ -53,9 +53,9 @@ def delay(detector, values):
     return np.inf
 
 
-def on_series(name, values, places):
+def on_series(values, places):
     """Each detector runs through the series, and a copy of it meets each fault at each place."""
-    lines = []
+    outcomes = {}
     for key, template in DETECTORS.items():
         detector, rng = template.clone(), np.random.default_rng(0)
         delays, n_alarms = {fault: [] for fault in FAULTS}, 0
@@ -64,12 +64,18 @@ def on_series(name, values, places):
             for fault, edit in FAULTS.items():
                 broken = edit(values[at : at + PATIENCE], values[:at], rng)
                 delays[fault].append(delay(copy.deepcopy(detector), broken))
-        line = {"series": name, "detector": key, "alarms per 10,000": 1e4 * n_alarms / places[-1]}
-        for fault, each in delays.items():
-            found = [row for row in each if row <= PATIENCE]
-            line[fault] = f"{len(found)}" + (f" in {np.median(found):.0f}" if found else "")
-        lines.append(line)
-    return lines
+        outcomes[key] = 1e4 * n_alarms / places[-1], delays
+    return outcomes
+
+
+def summary(key, outcomes):
+    """Of one detector on some series."""
+    rates, delays = zip(*(each[key] for each in outcomes))
+    line = {"detector": key, "alarms per 10,000": np.mean(rates)}
+    for fault in FAULTS:
+        found = [row for each in delays for row in each[fault] if row <= PATIENCE]
+        line[fault] = f"{len(found)}" + (f" in {np.median(found):.0f}" if found else "")
+    return line
 
 
 def main():
@@ -81,19 +87,19 @@ def main():
     if run.csv:
         series = {path: read_table(path)["value"].to_numpy(float) for path in run.csv}
     jobs = [
-        (name, values, np.linspace(len(values) // 3, len(values) - PATIENCE, count).astype(int))
-        for name, values in series.items()
+        (values, np.linspace(len(values) // 3, len(values) - PATIENCE, count).astype(int))
+        for values in series.values()
     ]
-    lines = [line for each in in_parallel(on_series, jobs) for line in each]
-    if not run.csv:
-        return show(f"Faults found of {count}, and their median delay", lines)
-    totals = [
-        {"detector": key, "alarms per 10,000": np.mean([each["alarms per 10,000"] for each in own])}
-        | {fault: sum(int(each[fault].split()[0]) for each in own) for fault in FAULTS}
-        for key in DETECTORS
-        if (own := [line for line in lines if line["detector"] == key])
-    ]
-    show(f"Faults found of {count * len(series)}, in {len(series)} series", totals)
+    outcomes = in_parallel(on_series, jobs)
+    if run.csv:
+        count, lines = count * len(series), [summary(key, outcomes) for key in DETECTORS]
+    else:
+        lines = [
+            {"series": name} | summary(key, [each])
+            for name, each in zip(series, outcomes)
+            for key in DETECTORS
+        ]
+    show(f"Faults found of {count}, and their median delay", lines)
 
 
 if __name__ == "__main__":
