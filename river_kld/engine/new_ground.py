@@ -35,7 +35,7 @@ def explained(watch: Record, old: Concept, finding: Finding) -> Concept | None:
     inside = (before.members == old.accounts["total"].argmax()).any(axis=1)
     n_changed = int(inside[-finding.n_after :].sum())
     found, left = (_evidence(each.weights[inside], n_changed) for each in (before, after))
-    if left > _LEFT_OVER * found:
+    if left >= _LEFT_OVER * found:  # Both are 0 if a run outside the region raised the alarm.
         return None
     schedule.restart_reference(pooled.model["target"][0], window.end)
     return pooled
