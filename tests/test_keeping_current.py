@@ -305,8 +305,17 @@ def test_a_refused_batch_changes_nothing():
     assert pickle.dumps(state(model)) == before
 
 
-def test_a_model_of_the_other_kind_is_refused_at_once():
+def test_a_model_of_the_other_kind_is_refused_at_its_first_row():
     with pytest.raises(TypeError, match="LinearRegression is a regressor; use RetrainingRegressor"):
-        RetrainingClassifier(linear_model.LinearRegression())
+        RetrainingClassifier(linear_model.LinearRegression()).learn_one({"a": 1.0}, 2.5)
     with pytest.raises(TypeError, match="is a classifier; use RetrainingClassifier"):
-        RetrainingRegressor(logistic())
+        RetrainingRegressor(logistic()).learn_many(pd.DataFrame({"a": [1.0]}), pd.Series([True]))
+
+
+def test_a_stored_wrapper_with_a_model_of_the_other_kind_opens_and_goes_on():
+    model = RetrainingRegressor(linear_model.LinearRegression())
+    model.learn_one({"a": 1.0}, 1.0)
+    model.model = logistic()
+    restored = pickle.loads(pickle.dumps(model))
+    restored.learn_one({"a": 2.0}, True)
+    assert state(restored)["state"]["rows"] == 2

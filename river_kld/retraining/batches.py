@@ -35,6 +35,8 @@ class BatchRetraining(Retraining):
     @if_the_model_has_it
     def learn_many(self, X: Any, y: Any, **kwargs: Any) -> None:
         """Each model learns the batch at once, and challengers start at its end."""
+        if not self._rows:
+            self._check_kind()
         inputs, labels, first = rows_of(X), as_vector(y, "y").tolist(), self._rows
         if len(labels) != len(inputs):
             raise ValueError(f"X has {len(inputs):,} rows, but y has {len(labels):,}")

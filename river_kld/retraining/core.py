@@ -46,10 +46,6 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
             raise TypeError(
                 f"model must be an instance of a River model or pipeline, got {model!r}"
             )
-        kinds = [each for each in _KINDS if isinstance(last_step(model), each)]
-        if kinds and not isinstance(self, tuple(kinds)):
-            kind = kinds[0].__name__
-            raise TypeError(f"{last_step(model)} is a {kind.lower()}; use Retraining{kind}")
         self.model: Any = model
         self.feed = parameters.one_of("feed", feed, "auto", "rows", "errors")
         if detector is None:
@@ -97,7 +93,16 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         unweighted = {name: each for name, each in keywords.items() if name != "w"}
         return {method: accepted(unweighted, self._keywords[method]) for method in _NO_KEYWORDS}
 
+    def _check_kind(self) -> None:
+        """At the first row, and not at construction, which also opens stored wrappers."""
+        kinds = [each for each in _KINDS if isinstance(last_step(self.model), each)]
+        if kinds and not isinstance(self, tuple(kinds)):
+            kind = kinds[0].__name__
+            raise TypeError(f"{last_step(self.model)} is a {kind.lower()}; use Retraining{kind}")
+
     def learn_one(self, x: Any, y: Any, **kwargs: Any) -> None:
+        if not self._rows:
+            self._check_kind()
         feeds_rows = self._feeds_rows and (type(x) is dict or not self._is_text(x))
         is_labelled = type(y) is bool or type(y) is int or not is_missing(y)
         if feeds_rows:
