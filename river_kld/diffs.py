@@ -6,7 +6,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 
-from . import parameters
+from .common import parameters
 from .evaluate.table import as_html, as_text
 from .report import ColumnChange, Region, as_json, feature_text
 from .rows.codebook import Codebook

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import parameters
-from .arrays import Array
 from .checkpoint import tables
+from .common import parameters
 from .diffs import Diff, diff_of
 from .engine.findings import Finding, direction
+from .engine.state import LABEL
+from .numerics.arrays import Array
 from .report import Drift
 from .rows.buffer import Row
 from .rows.codes import MISSING
@@ -19,7 +20,6 @@ from .rows.detector import RowDetector
 from .rows.layout import Layout
 from .rows.stamps import Stamps
 from .rows.tables import VALUE, Table, read_tables
-from .tables import LABEL
 
 if TYPE_CHECKING:
     from .engine.engine import Engine

@@ -10,9 +10,9 @@ from narwhals.dependencies import is_into_dataframe
 from river import base, compose
 from scipy import sparse
 
-from .hosting import Notifying, OnDrift, checked_detector, drift_of
+from .common.hosting import Notifying, OnDrift, checked_detector, drift_of
+from .common.models import last_step
 from .kld import KLD
-from .models import last_step
 from .rows.codes import PLAIN_NUMBERS
 from .rows.embeddings import VECTORS
 from .rows.mappings import required_mapping

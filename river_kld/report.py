@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import datetime
 from typing import Any, Literal, Self
 
+from .explain.wording import shares_text
 from .rows import clocks
-from .wording import shares_text
 
 Kind = Literal["concept", "features", "value", "errors"]
 ChangeKind = Literal["missing", "stuck", "new categories", "scale", "shift", "spread", "shape"]

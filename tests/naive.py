@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from river_kld import tables
 from river_kld.bets import classes
+from river_kld.engine import state as tables
 from river_kld.rows.codes import LARGEST, MISSING
 
 

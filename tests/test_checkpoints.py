@@ -27,10 +27,10 @@ from river_kld import (
     Monitor,
     RetrainingClassifier,
     RetrainingRegressor,
-    tables,
 )
 from river_kld.checkpoint import tables as stored_tables
 from river_kld.checkpoint.base import FORMAT
+from river_kld.engine import state as tables
 from river_kld.retraining.race import SPRINTING
 
 FOLDER = Path(__file__).with_name("checkpoints")

@@ -14,7 +14,7 @@ from hypothesis.extra.numpy import arrays
 
 from river_kld import KLD, diff
 from river_kld.explain.swings import inflation
-from river_kld.wording import roundest, shares_text
+from river_kld.explain.wording import roundest, shares_text
 
 
 def kinds(found):

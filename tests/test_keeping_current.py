@@ -23,7 +23,7 @@ from river import (
 from test_retraining import hits, stream
 
 from river_kld import KLD, RetrainingClassifier, RetrainingRegressor
-from river_kld.models import untrained
+from river_kld.common.models import untrained
 from river_kld.retraining import vote
 from river_kld.retraining.unrest import Unrest
 

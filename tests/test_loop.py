@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 from river_kld import KLD
 from river_kld.bets import outcomes, runs, tempering
 from river_kld.engine import stepping
+from river_kld.engine.state import FACTORS, GAP, OUTCOMES, OUTSIDE, RUNS, STUCK
 from river_kld.forecast.memory import has_memory
 from river_kld.rows.codes import MISSING
-from river_kld.tables import FACTORS, GAP, OUTCOMES, OUTSIDE, RUNS, STUCK
 
 FITTED, N = 2050, 2250  # No fit falls between them.
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..tables import BETS, MOST_CLASSES
+from ..engine.state import BETS, MOST_CLASSES
+from ..numerics.arrays import Array
 
 RELABELLED = np.array([0.95, 0.35, 0.1, 0.025])  # The share of labels that go to another class.
 # Then: the model is hardly ever right; all noise ends; half of it does; classes blur.

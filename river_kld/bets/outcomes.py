@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ..arrays import Array
-from ..tables import ABSENT, BETS, OTHER, OUTCOMES, REPEAT, STILL_ABSENT
+from ..engine.state import ABSENT, BETS, OTHER, OUTCOMES, REPEAT, STILL_ABSENT
+from ..numerics.arrays import Array
 
 LEVELS = ndtr(np.linspace(-3, 3, 25))  # The quantiles at which a number is cut.
 MEDIAN = 1 + len(LEVELS) // 2  # Its place among the edges, after the far one.

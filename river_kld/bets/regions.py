@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..tables import ABSENT, CATEGORIES, DERIVED_INPUTS, MOST_CORNERED, OUTCOMES, Record
+from ..engine.state import ABSENT, CATEGORIES, DERIVED_INPUTS, MOST_CORNERED, OUTCOMES, Record
+from ..numerics.arrays import Array
 
 _WITH_TENTHS = 16  # With more features than this, the outer tenths of each get no region.
 _KEYS = 10 + OUTCOMES  # Fifths, halves, outer tenths, bins of their own, and none.

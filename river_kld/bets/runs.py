@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
-from ..compiled import compiled, pasted
-from ..forecast.bins import Sorted, slack
+from ..engine.state import GAP, NEVER, OUTSIDE, STUCK, UNSEEN
 from ..forecast.cycles import LONG_STRETCH
+from ..numerics.arrays import Array
+from ..numerics.bins import Sorted, slack
+from ..numerics.compiled import compiled, pasted
 from ..rows.codes import LARGEST, MISSING
-from ..tables import GAP, NEVER, OUTSIDE, STUCK, UNSEEN
 
 _SHORTEST = 8
 _SHARE_OF_BUDGET = 0.01  # For each kind of run, on independent rows.

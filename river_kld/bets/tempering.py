@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Array
-from ..compiled import compiled, pasted
-from ..forecast.bins import count_bins
-from ..tables import BETS, Record
+from ..engine.state import BETS, Record
+from ..numerics.arrays import Array
+from ..numerics.bins import count_bins
+from ..numerics.compiled import compiled, pasted
 
 _SIZES = np.array([2, 8, 32, 128, 512])  # Of the blocks in which weights are summed.
 _FEWEST_BLOCKS = 8

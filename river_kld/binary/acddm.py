@@ -4,8 +4,8 @@ from math import log1p, sqrt
 
 import numpy as np
 
-from .. import parameters
-from ..arrays import Array, first_true
+from ..common import parameters
+from ..numerics.arrays import Array, first_true
 from .base import ErrorDetector
 
 

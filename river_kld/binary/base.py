@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 from river import base
 
-from ..arrays import Array, as_vector, first_true
 from ..checkpoint.schema import names
-from ..detector import Detector
+from ..common.detector import Detector
+from ..numerics.arrays import Array, as_vector, first_true
 from ..report import Drift
 
 _BIT_TYPES = (int, float, np.bool_, np.integer, np.floating)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import parameters
-from ..arrays import Array, first_true
+from ..common import parameters
+from ..numerics.arrays import Array, first_true
 from .base import ErrorDetector
 
 

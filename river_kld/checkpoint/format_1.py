@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from ..rows.clocks import is_iso
 from ..rows.codes import LARGEST, MISSING
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..engine.state import LABEL, POSITION
+from ..numerics.arrays import Array
 from ..rows.codebook import MAX_NAMED_CATEGORIES
 from ..rows.codes import MISSING, text_code
 from ..rows.numerals import is_formatted
-from ..tables import LABEL, POSITION
 
 _MOST_CODES, _ROWS_FOR_EACH = 28, 10
 _USUAL_ERROR = 5.0  # Of a lead, in today's unit of loss.

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import tables
-from ..arrays import Array
+from ..engine import state as tables
+from ..numerics.arrays import Array
 from .schema import names
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from ..rows.codes import LARGEST
 
 Bounds = list[float] | dict[Hashable, list[float]] | None

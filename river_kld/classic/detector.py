@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import parameters
-from ..arrays import Array
 from ..checkpoint.schema import from_plain, to_plain
+from ..common import parameters
+from ..numerics.arrays import Array
 from ..report import Drift, Kind
 from ..rows.buffer import FEATURES, LABEL, POSITION, Buffer, Row, with_labels
 from ..rows.codes import MISSING

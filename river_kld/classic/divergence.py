@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from ..rows.buffer import is_counter
 from .grid import any_bins, joint_cells, ranks
 

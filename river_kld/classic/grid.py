@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from ..rows.codes import LARGEST, MISSING
 
 _LARGEST_ID = 1 << 62

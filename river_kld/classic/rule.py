@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from . import smoothing
 
 _ROUNDING = 1e-12  # A smaller spread of slopes is rounding error, not signal.

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 
 
 @functools.lru_cache(maxsize=512)

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from river.datasets import base
 
-from .. import parameters
-from ..arrays import Array
-from ..seeds import reseeded
+from ..common import parameters
+from ..common.seeds import reseeded
+from ..numerics.arrays import Array
 from .sources import Sample
 
 Change = int | tuple[int, int]

@@ -7,7 +7,7 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .. import parameters
+from ..common import parameters
 from .base import DriftStream, change_at
 from .sources import Sample, restartable
 

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from river.datasets.base import BINARY_CLF, MULTI_CLF, REG
 from scipy.special import expit, ndtr
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 
 Drawn = tuple[Array, Array | None]
 

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .. import parameters
+from ..common import parameters
 from .base import DriftStream
 from .edits import Edit, Stuck
 from .sources import Sample, restartable

@@ -6,8 +6,8 @@ import numpy as np
 from river.datasets import base
 from scipy.special import expit
 
-from .. import parameters
-from ..arrays import Array
+from ..common import parameters
+from ..numerics.arrays import Array
 from .base import GeneratedStream, change_at
 
 _INFORMATIVE = 2

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .. import parameters
-from ..arrays import Array
+from ..common import parameters
+from ..numerics.arrays import Array
 from .base import GeneratedStream
 from .families import UNLABELLED
 

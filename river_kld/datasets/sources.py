@@ -6,7 +6,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..arrays import as_vector, type_name
+from ..numerics.arrays import as_vector, type_name
 from ..rows.frames import dated_index
 from ..rows.mappings import INDEX, as_mapping
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .. import parameters
-from ..arrays import Array
+from ..common import parameters
+from ..numerics.arrays import Array
 from .base import GeneratedStream
 from .families import FAMILIES, UNLABELLED
 

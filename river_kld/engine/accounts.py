@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
-from ..compiled import inlined
-from ..tables import BETS, Record
+from ..numerics.arrays import Array
+from ..numerics.compiled import inlined
+from .state import BETS, Record
 
 _ONE = np.float32(1)
 _RICHEST = np.float32(1e30)  # Within the range of a float32.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..compiled import inlined
-from ..forecast.bins import bin_of
+from ..numerics.arrays import Array
+from ..numerics.bins import bin_of
+from ..numerics.compiled import inlined
 from ..rows.codes import FIRST_CATEGORY, LARGEST, MISSING
-from ..tables import (
+from .state import (
     GAP,
     LAGS,
     OUTSIDE,

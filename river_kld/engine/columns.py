@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Array
 from ..bets.runs import fit_runs
+from ..numerics.arrays import Array
 from ..rows.codes import LARGEST, MISSING
-from ..tables import picked
+from ..rows.window import Window
 from . import fitting, replay, schedule
-from .history import Window
 from .loop import Features
+from .state import picked
 
 
 def values_of(channels: Array, columns: Array, window: Window) -> Array:

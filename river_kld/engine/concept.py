@@ -4,18 +4,18 @@ import functools
 
 import numpy as np
 
-from ..arrays import Array
 from ..bets import classes
 from ..bets.runs import fit_runs
 from ..forecast.series import Season
 from ..forecast.surprises import LINGERING_ROWS, NO_MEMORY, fit_memory, lingering
+from ..numerics.arrays import Array
 from ..rows.codes import are_quantities
-from ..tables import ACCOUNT, DERIVED_INPUTS, LABEL, Record, raw
+from ..rows.window import Window
 from . import fitting, replay, schedule
 from . import model as models
-from .history import Window
 from .loop import Concept
 from .reference import Caution, Reference, lift_of, mark_clustered, rebuild
+from .state import ACCOUNT, DERIVED_INPUTS, LABEL, Record, raw
 
 _OLD_MODEL_ROWS = 96  # A younger concept is bet on with the last one's model.
 _MEMORY_ROWS = 64, 512  # Enough in the reference to find memory, and to rule it out.

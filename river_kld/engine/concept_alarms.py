@@ -5,15 +5,15 @@ import math
 import numpy as np
 from scipy.special import ndtri
 
-from ..arrays import Array
-from ..tables import DERIVED_INPUTS, LABEL, MOST_CORNERED, Record
+from ..numerics.arrays import Array
+from ..rows.window import Window
 from . import fitting, schedule
 from .expectations import summary
 from .findings import Finding, best_stretch, broken_runs, divergence, swings_of
-from .history import Window
 from .loop import Concept
 from .model import Predictions, predict
 from .reference import learn_from
+from .state import DERIVED_INPUTS, LABEL, MOST_CORNERED, Record
 
 _FIFTHS = ndtri(np.arange(1, 5) / 5)
 _LATEST_ROWS = 2048

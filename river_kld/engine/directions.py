@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Array, inner
 from ..bets.outcomes import for_directions
-from ..tables import DIRECTION_RATES, FACTORS, LATEST, MEMBERS, NUMBERS, joined
+from ..numerics.arrays import Array, inner
+from ..rows.window import Window
 from . import fitting, replay, schedule
 from .columns import scores_of
-from .history import Window
 from .loop import Features
+from .state import DIRECTION_RATES, FACTORS, LATEST, MEMBERS, NUMBERS, joined
 
 _FEWEST_COLUMNS = 3
 _MOST_FACTORS, _FACTOR_ROWS = 8, 1024

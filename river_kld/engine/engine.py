@@ -10,14 +10,14 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
 from ..forecast.series import Season
+from ..numerics.arrays import Array
 from ..rows.codes import MISSING, is_number
-from ..tables import EXTRAS, HEAD, NUMBERS, POSITION
+from ..rows.window import ROWS_OF_BITS, Window, capacity_for, widened
 from . import concept, concept_alarms, feature_alarms, features, new_ground, schedule
 from .findings import Finding
-from .history import ROWS_OF_BITS, Window, capacity_for, widened
 from .loop import OUTAGE_ROWS, Concept, Features, State
+from .state import EXTRAS, HEAD, NUMBERS, POSITION
 from .stepping import Pinned, run_at
 
 Watch = Literal["features", "concept"]

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..tables import DERIVED_INPUTS, EXTRAS, LABEL
+from ..numerics.arrays import Array
+from ..rows.window import Window
 from . import model as models
 from .concept import is_numeric
 from .findings import Expectation
-from .history import Window
 from .loop import Concept
+from .state import DERIVED_INPUTS, EXTRAS, LABEL
 
 
 def expectation_of(fitted: Array, rows: Array, target: str) -> Expectation:

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ..arrays import Array, first_true
 from ..bets.outcomes import WILD
-from ..forecast.bins import count_bins
-from ..tables import GAP, NUMBERS, OFF, OUTSIDE, UNSEEN, Record, joined, picked
+from ..numerics.arrays import Array, first_true
+from ..numerics.bins import count_bins
+from ..rows.window import Window
 from . import directions, fitting, pairs, schedule
 from .columns import outcomes_of, scores_of, values_of
 from .findings import Finding, best_stretch, broken_runs, divergence, swings_of
-from .history import Window
 from .loop import Features
 from .reference import learn_from
+from .state import GAP, NUMBERS, OFF, OUTSIDE, UNSEEN, Record, joined, picked
 
 _BY_CHANCE = 0.02  # At most how often an alarm takes in a column that has not changed.
 _LEAST_LEAN = 0.005

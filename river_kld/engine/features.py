@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ..arrays import Array
 from ..forecast import calendar
-from ..forecast.counters import are_counters
 from ..forecast.series import Season
+from ..numerics.arrays import Array
 from ..rows.codes import MISSING
-from ..tables import OFF, SEEN_BYTES, Record, joined, raw
+from ..rows.counters import are_counters
+from ..rows.window import MOST_ROWS, Window
 from . import directions, fitting, hindsight, pairs, schedule
 from .columns import fit_columns
-from .history import MOST_ROWS, Window
 from .loop import Features
+from .state import OFF, SEEN_BYTES, Record, joined, raw
 
 _PAIR_SHARE, _DIRECTION_SHARE = 0.15, 0.12  # Of the budget.
 _DIRECTION_TRUST = 0.5  # Its bets are only nearly fair, so they stake this part of their share.

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from ..arrays import Array
 from ..forecast.series import less_levels
-from ..tables import Record
+from ..numerics.arrays import Array
+from .state import Record
 
 _SLOW = 100  # Rows.
 _LATE = 0.9  # Of the buffer.

@@ -5,17 +5,17 @@ import functools
 import numpy as np
 from scipy.special import rel_entr
 
-from ..arrays import Array
 from ..bets import outcomes as bets
 from ..bets.tempering import clustering
-from ..forecast.bins import Sorted, count_bins, fit_bins
 from ..forecast.memory import has_memory
 from ..forecast.series import Season, Series, fit_forecast
+from ..numerics.arrays import Array
+from ..numerics.bins import Sorted, count_bins, fit_bins
 from ..rows.codes import MISSING
-from ..tables import NUMBERS, OUTCOMES, picked, raw
+from ..rows.window import Window
 from . import replay, schedule
-from .history import Window
 from .reference import Caution, Reference, do_cluster, lift_of, rebuild
+from .state import NUMBERS, OUTCOMES, picked, raw
 
 _RARE_VALUE = 0.03  # Of the rows.
 _BRIEF_RUN = 125  # Rows. Longer runs of a constant are concepts.

@@ -8,16 +8,16 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
 from ..bets.tempering import clustering, powers_and_drifts
 from ..forecast.memory import has_memory
 from ..forecast.series import less_levels
-from ..tables import LAGS, OFF, Record, picked
+from ..numerics.arrays import Array
+from ..rows.window import Window
 from . import fitting, replay, schedule
 from .columns import values_of
 from .findings import best_stretch
-from .history import Window
 from .reference import BRIEF_CONCEPT, lift_of
+from .state import LAGS, OFF, Record, picked
 
 _FEWEST_ROWS = 24  # On either side. Fewer cannot show that they are independent.
 _ONE_LOOK = (

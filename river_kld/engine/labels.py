@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
 from ..bets.classes import (
     BLURRED,
     GOES_WRONG,
@@ -16,11 +15,12 @@ from ..bets.classes import (
     RELABELLED,
     TAKEN,
 )
-from ..compiled import inlined, pasted
-from ..forecast.bins import bin_of
 from ..forecast.linear import scaled, term_value
+from ..numerics.arrays import Array
+from ..numerics.bins import bin_of
+from ..numerics.compiled import inlined, pasted
 from ..rows.codes import LARGEST
-from ..tables import BETS, CONFIDENCE, DERIVED_INPUTS, LEAN, MOST_CLASSES, SURPRISE_RATES, Record
+from .state import BETS, CONFIDENCE, DERIVED_INPUTS, LEAN, MOST_CLASSES, SURPRISE_RATES, Record
 
 # A model may be overconfident, so one bet only asks whether it is right: this much less often.
 _STILL_RIGHT, _MOST_CONFIDENT = 0.1, 0.75

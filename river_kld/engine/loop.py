@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import tables
-from ..arrays import Array
 from ..bets.outcomes import MEDIAN
-from ..compiled import inlined, pasted
+from ..numerics.arrays import Array
+from ..numerics.compiled import inlined, pasted
 from ..rows.codes import MISSING
-from ..tables import CLOCK, LATEST, OFF, POSITION, Record
+from . import state as tables
 from .accounts import settle
 from .channels import extend_runs, is_unseen, outcome_of, pair_value, residual
 from .labels import class_of, left_of, locate, predict, weigh_class
 from .motion import centre, project
+from .state import CLOCK, LATEST, OFF, POSITION, Record
 
 _LABEL, _CLOCK = -2, -1  # They follow the features of a row that is passed in.
 OUTAGE_ROWS = 16  # Unlabelled rows on end, after which the labels may have stopped.

@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
 from ..bets import regions
 from ..forecast import linear, tree
-from ..forecast.bins import Sorted, count_bins, find_bins, fit_bins
-from ..forecast.counters import are_counters
-from ..tables import (
+from ..numerics.arrays import Array
+from ..numerics.bins import Sorted, count_bins, find_bins, fit_bins
+from ..rows.counters import are_counters
+from ..rows.window import Window
+from . import replay
+from .loop import Concept
+from .state import (
     ABSENT,
     ACCOUNT,
     BETS,
@@ -24,9 +27,6 @@ from ..tables import (
     Record,
     raw,
 )
-from . import replay
-from .history import Window
-from .loop import Concept
 
 _LEVELS = np.arange(1, ABSENT) / ABSENT
 _FEATURES = slice(DERIVED_INPUTS, None)

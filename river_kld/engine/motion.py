@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
-from ..compiled import inlined
-from ..tables import AVERAGES, DIRECTION_RATES, FACTORS, LATEST, MEANS, MEMBERS
+from ..numerics.arrays import Array
+from ..numerics.compiled import inlined
+from .state import AVERAGES, DIRECTION_RATES, FACTORS, LATEST, MEANS, MEMBERS
 
 _RATES = np.array(DIRECTION_RATES, np.float32)
 

@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
-from ..forecast.counters import are_counters
-from ..tables import Record
+from ..numerics.arrays import Array
+from ..rows.counters import are_counters
+from ..rows.window import Window
 from . import model as models
 from . import schedule
 from .concept_alarms import replayed
 from .findings import Finding
-from .history import Window
 from .loop import Concept
 from .reference import SLOW_CHANGE
+from .state import Record
 
 _BLOCK, _FEWEST_BLOCKS, _MOST_BLOCKS = 32, 4, 64
 _WANDERING = 6  # Standard errors.

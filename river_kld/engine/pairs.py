@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..arrays import Array, inner
-from ..tables import NEVER, NUMBERS, OFF, picked, raw
+from ..numerics.arrays import Array, inner
+from ..rows.window import Window
 from . import fitting, replay, schedule
 from .columns import scores_of
-from .history import Window
 from .loop import Features
+from .state import NEVER, NUMBERS, OFF, picked, raw
 
 _ROWS = 1024  # On which they are chosen.
 _TEMPERING = 4  # The effort of fitting a pair of dependent columns.

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
 from ..bets.tempering import clustering, powers_and_drifts, replay_tempered
-from ..compiled import compiled
-from ..tables import BETS, Record
+from ..numerics.arrays import Array
+from ..numerics.compiled import compiled
 from .findings import Finding
 from .schedule import Setting, held_out
+from .state import BETS, Record
 
 _LONGEST_FADE = 1400  # Rows.
 _SIGNIFICANT = 3.7  # Standard errors.

@@ -1,12 +1,12 @@
 """The loop's steps, one at a time over buffered rows. Fitting is built on these."""
 
-from ..arrays import Array
-from ..compiled import compiled
-from ..tables import BETS, LABEL, LATEST, Record
+from ..numerics.arrays import Array
+from ..numerics.compiled import compiled
 from .accounts import count, settle
 from .channels import outcome_of, pair_value, residual, seen_bit
 from .labels import class_of, left_of, locate, predict, weigh_class
 from .motion import centre, project
+from .state import BETS, LABEL, LATEST, Record
 
 
 @compiled

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
 from ..forecast.cycles import WEEK
 from ..forecast.series import Season
+from ..numerics.arrays import Array
 from ..rows.codes import MISSING
-from ..tables import CHANNEL, GAP, NEVER, OUTSIDE, UNSEEN, Record
-from .history import Window
+from ..rows.window import Window
+from .state import CHANNEL, GAP, NEVER, OUTSIDE, UNSEEN, Record
 
 FIRST_FIT = 32
 WARNING_LEVEL = 0.7  # A warning is this share of the way to the threshold, in log wealth.

@@ -13,10 +13,10 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from ..arrays import Array
-from ..compiled import machine_code
-from ..tables import HEAD
+from ..numerics.arrays import Array
+from ..numerics.compiled import machine_code
 from .loop import Concept, Features, State, run
+from .state import HEAD
 
 _NO_ROWS = np.zeros((0, 1))
 _BLANK = State(np.zeros(1, HEAD), Features.blank(_NO_ROWS), Concept.blank(_NO_ROWS))

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from river import drift
 
-from .. import parameters
-from ..hosting import checked_detector
+from ..common import parameters
+from ..common.hosting import checked_detector
+from ..common.seeds import reseeded
 from ..kld import KLD
-from ..seeds import reseeded
 from .learners import default_model, task_of
 from .names import named
 from .results import Comparison, Result

@@ -7,8 +7,8 @@ from typing import Any
 
 from river.datasets.base import Dataset
 
+from ..common.models import parts_of
 from ..datasets import Synthetic
-from ..models import parts_of
 
 
 def named(items: Mapping[Any, Any] | Iterable[Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .. import parameters
+from ..common import parameters
 from . import table
 from .scores import Score, interval
 

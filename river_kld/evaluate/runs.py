@@ -10,8 +10,8 @@ from typing import Any
 from river import base
 
 from ..classic.detector import ClassicKLD
-from ..hosting import asks_for_features, drift_of, takes_rows, wants_hits
-from ..models import accepted, keywords_of, last_step, untrained
+from ..common.hosting import asks_for_features, drift_of, takes_rows, wants_hits
+from ..common.models import accepted, keywords_of, last_step, untrained
 from ..report import Drift
 from ..rows.codes import MISSING, as_number, is_missing
 from ..rows.detector import RowDetector

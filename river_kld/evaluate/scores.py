@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import parameters
+from ..common import parameters
 from ..datasets import Change
 from ..report import Drift
 

@@ -10,10 +10,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from river.datasets.base import Dataset
 
+from ..common.seeds import reseeded
 from ..datasets import Change
 from ..datasets.sources import Sample, restartable, times_of
 from ..rows.codes import is_missing
-from ..seeds import reseeded
 
 
 @dataclasses.dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..common.hosting import checked_detector
 from ..datasets import Change
-from ..hosting import checked_detector
 from ..kld import KLD
 from ..report import Drift
 from ..rows.codebook import Codebook

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Array
 from ..engine.findings import Expectation
-from ..tables import EXTRAS
+from ..engine.state import EXTRAS
+from ..numerics.arrays import Array
 
 _LEAST_SHARE = 0.01
 _LOCAL = 10  # A chi-square that hardly any of a hundred places reaches by chance.

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import rel_entr
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from ..report import ColumnChange, feature_text
 from ..rows.codes import LARGEST, MISSING, is_number
-from ..wording import number_text, rows_text, shares_text
 from .evidence import Evidence, differing
 from .histograms import histogram
 from .moves import Told, moved
+from .wording import number_text, rows_text, shares_text
 
 _EXAMPLES = 3
 

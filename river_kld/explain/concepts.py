@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
 from ..engine.findings import Expectation
+from ..engine.state import EXTRAS, LABEL
+from ..numerics.arrays import Array
 from ..report import Region, feature_text
 from ..rows.codebook import Codebook
-from ..tables import EXTRAS, LABEL
-from ..wording import number_text
 from . import blame
 from .conditions import Condition, on_feature, round_cuts
 from .regions import Found, Search, as_region, tally_of
 from .swings import inflation
+from .wording import number_text
 
 _SEARCHED_FEATURES = 5
 _WORTH_NAMING = 2.5  # Nats. A region that shows less says nothing of the place.

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from ..rows.codes import LARGEST, MISSING, is_number
-from ..wording import number_text, roundest
+from .wording import number_text, roundest
 
 _LEVELS = np.array([0.2, 0.5, 0.8, 0.1, 0.9, 0.3, 0.7, 0.4, 0.6, 0.05, 0.95, 0.02, 0.98])
 _MOST_VALUES = 24

@@ -4,16 +4,16 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from ..arrays import Array
 from ..engine.findings import Finding
-from ..engine.history import Window
-from ..forecast.counters import are_counters
+from ..engine.state import CLOCK, POSITION
+from ..numerics.arrays import Array
 from ..report import ColumnChange, Drift, Kind, Region
 from ..rows.codebook import Codebook
 from ..rows.codes import LARGEST
+from ..rows.counters import are_counters
 from ..rows.layout import Layout
 from ..rows.tables import VALUE
-from ..tables import CLOCK, POSITION
+from ..rows.window import Window
 from .blame import ranked
 from .columns import Column, compare, largest_first
 from .concepts import Change, concept_change

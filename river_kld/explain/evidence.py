@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from ..arrays import Array
-from ..forecast.bins import Sorted, count_bins, find_bins, fit_bins
+from ..engine.state import ABSENT, BINS, NUMBERS, OUTCOMES
+from ..numerics.arrays import Array
+from ..numerics.bins import Sorted, count_bins, find_bins, fit_bins
 from ..rows.codes import LARGEST, MISSING, is_number
-from ..tables import ABSENT, BINS, NUMBERS, OUTCOMES
 from .swings import inflation
 
 _BY_CHANCE = 0.02  # About how often two like tables differ in any column.

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from ..rows.codes import LARGEST, MISSING
-from ..wording import number_text, roundest
+from .wording import number_text, roundest
 
 _MOST_BINS = 8
 _LEVELS = np.arange(1, _MOST_BINS) / _MOST_BINS

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from ..report import ChangeKind
-from ..wording import number_text, rows_text
+from .wording import number_text, rows_text
 
 Told = tuple[ChangeKind, str]  # The words follow the column's name.
 

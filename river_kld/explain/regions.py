@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from ..arrays import Array, inner
+from ..numerics.arrays import Array, inner
 from ..report import EVERYWHERE, Region
 from .conditions import Condition
 

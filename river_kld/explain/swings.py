@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
-from ..compiled import compiled
+from ..numerics.arrays import Array
+from ..numerics.compiled import compiled
 
 _FEWEST_BLOCKS = 16
 _CLEAR = 3.0  # Standard errors.

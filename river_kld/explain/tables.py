@@ -5,14 +5,14 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from ..arrays import Array
 from ..engine.expectations import expectation_of
-from ..forecast.counters import are_counters
+from ..engine.state import EXTRAS, LABEL
+from ..numerics.arrays import Array
 from ..report import ColumnChange, Region
 from ..rows.codebook import Codebook
 from ..rows.codes import MISSING
+from ..rows.counters import are_counters
 from ..rows.tables import VALUE, Table
-from ..tables import EXTRAS, LABEL
 from .columns import Column, compare, largest_first
 from .concepts import Change, lasting_regions
 

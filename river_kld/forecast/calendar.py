@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from ..arrays import Array
+from ..engine.state import HOURS
+from ..numerics.arrays import Array
 from ..rows.codes import LARGEST
-from ..tables import HOURS
 from .cycles import DAY, HOUR, WEEK, Cycle, fit_cycle
 
 

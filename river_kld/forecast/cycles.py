@@ -7,8 +7,8 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
-from ..arrays import Array
-from ..tables import SLOTS
+from ..engine.state import SLOTS
+from ..numerics.arrays import Array
 
 LONGEST_PERIOD = 2016  # Rows.
 HOUR, DAY, WEEK = 3600e6, 86_400e6, 604_800e6  # Microseconds.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import lfilter
 
-from ..arrays import Array
-from ..tables import LAGS, SPANS
+from ..engine.state import LAGS, SPANS
+from ..numerics.arrays import Array
 from .selection import forward_selection
 
 _ROWS_PER_SPAN = 24  # An average is only used once there are this many rows for each of its own.

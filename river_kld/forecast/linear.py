@@ -4,10 +4,19 @@ import math
 
 import numpy as np
 
-from ..arrays import Array, inner
-from ..compiled import compiled, inlined
-from ..tables import ABSENT, CATEGORIES, DERIVED_INPUTS, MOST_TERMS, OUTCOMES, REPEAT, TERM, Record
-from .bins import count_bins
+from ..engine.state import (
+    ABSENT,
+    CATEGORIES,
+    DERIVED_INPUTS,
+    MOST_TERMS,
+    OUTCOMES,
+    REPEAT,
+    TERM,
+    Record,
+)
+from ..numerics.arrays import Array, inner
+from ..numerics.bins import count_bins
+from ..numerics.compiled import compiled, inlined
 from .selection import flattery, forward_selection
 
 _SHARPNESS = np.array([0.3, 0.55, 0.8, 1, 1.4, 2, 3, 5, 9])  # Factors on the discriminant.

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
-from ..compiled import compiled, inlined, pasted
+from ..numerics.arrays import Array
+from ..numerics.compiled import compiled, inlined, pasted
 from ..rows.codes import LARGEST
 
 _WORTH_A_FIT = 3.3  # Standard errors of an autocorrelation.

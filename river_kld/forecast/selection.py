@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 
 
 def forward_selection(

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..engine.state import Record
+from ..numerics.arrays import Array
 from ..rows.codes import LARGEST
-from ..tables import Record
 from .calendar import cycles_of
 from .cycles import DAY, WEEK, Cycle, fit_cycle, is_concepts_in_turn, likely_periods
 from .lags import Lags, fit_lags

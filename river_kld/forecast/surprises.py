@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.signal import lfilter
 
-from ..arrays import Array
-from ..compiled import compiled
-from ..tables import SURPRISE_RATES
+from ..engine.state import SURPRISE_RATES
+from ..numerics.arrays import Array
+from ..numerics.compiled import compiled
 
 NO_MEMORY = np.array([1.0] + [0.0] * (len(SURPRISE_RATES) + 1))
 _LONGEST_STAY = 50.0  # Rows.

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from ..arrays import Array, inner
-from ..compiled import compiled
-from ..tables import ABSENT, CATEGORIES, DERIVED_INPUTS, MOST_NODES, NODE, OUTCOMES
+from ..engine.state import ABSENT, CATEGORIES, DERIVED_INPUTS, MOST_NODES, NODE, OUTCOMES
+from ..numerics.arrays import Array, inner
+from ..numerics.compiled import compiled
 from .selection import flattery
 
 _SMALLEST_LEAF = 8

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from .. import parameters
-from ..arrays import Array
+from ..common import parameters
 from ..evaluate import Trace
 from ..evaluate.scores import span
+from ..numerics.arrays import Array
 from ..report import feature_text
 from ..rows.clocks import is_iso
 from ..rows.codes import LARGEST, MISSING, as_number

@@ -6,8 +6,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..arrays import as_vector
-from ..models import accepted, last_step
+from ..common.models import accepted, last_step
+from ..numerics.arrays import as_vector
 from ..rows.codes import is_missing
 from ..rows.detector import RowDetector
 from .core import Alarm, Retraining

@@ -5,7 +5,7 @@ from typing import Any
 
 from river import base
 
-from ..models import accepted
+from ..common.models import accepted
 from .batches import BatchRetraining, if_the_model_has_it, like, rows_of
 from .judges import ClassJudge
 

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from river import base
 
-from .. import parameters
 from ..checkpoint.schema import from_plain, to_plain
-from ..hosting import Notifying, OnDrift, checked_detector, drift_of, takes_rows, wants_hits
+from ..common import parameters
+from ..common.hosting import Notifying, OnDrift, checked_detector, drift_of, takes_rows, wants_hits
+from ..common.models import ByMethod, accepted, keywords_of, last_step, untrained
 from ..kld import KLD
-from ..models import ByMethod, accepted, keywords_of, last_step, untrained
 from ..report import Drift
 from ..rows.codes import is_missing
 from .judges import Judge

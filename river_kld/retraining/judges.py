@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from operator import mul
 from typing import Any, Protocol
 
-from ..models import ByMethod
+from ..common.models import ByMethod
 
 _SMOOTHING = 0.1  # Of the label's probability, so that one surprise cannot upset the vote.
 _UNHEARD = 0.01  # A weight that is not worth the time to count.

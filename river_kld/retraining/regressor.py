@@ -5,7 +5,7 @@ from typing import Any
 
 from river import base
 
-from ..hosting import OnDrift
+from ..common.hosting import OnDrift
 from .batches import BatchRetraining
 from .judges import NumberJudge
 

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from ..report import Drift
 
 # Its position in the stream, x, y, the keywords of `learn_one`, and the error that a detector got.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from operator import mul
 from typing import Any
 
-from ..models import ByMethod
+from ..common.models import ByMethod
 from .judges import Judge
 from .race import CHAMPION, FRESH, RECALLED, REHEARSING, SPRINTING, Race, Racer
 from .rows import Recent, Row

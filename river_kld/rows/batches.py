@@ -9,7 +9,15 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Array, as_vector, at_row, first_true, holds_categories, type_name, unmasked
+from ..numerics.arrays import (
+    Array,
+    as_vector,
+    at_row,
+    first_true,
+    holds_categories,
+    type_name,
+    unmasked,
+)
 from .clocks import many_microseconds, zone_of
 from .codebook import LABEL_KEY, Codebook
 from .codes import MAX_FEATURES, MISSING, PLAIN_NUMBERS, check_width, number_codes

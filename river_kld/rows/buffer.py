@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from .codes import MISSING, is_number
 
 Row = tuple[float, ...]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 
 TYPES = (datetime.date, datetime.time, np.datetime64)
 Zone = str | float | None  # A name, or seconds ahead of UTC.

@@ -10,7 +10,7 @@ from collections.abc import Container, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..arrays import Array, type_name
+from ..numerics.arrays import Array, type_name
 from . import clocks, numerals
 from .codes import (
     LARGEST,

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, type_name
+from ..numerics.arrays import Array, type_name
 from . import clocks
 
 MISSING = -1e300

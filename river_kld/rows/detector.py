@@ -7,9 +7,9 @@ from typing import Any
 
 from river import base
 
-from ..arrays import Array
 from ..checkpoint.schema import from_plain, to_plain
-from ..detector import Detector
+from ..common.detector import Detector
+from ..numerics.arrays import Array
 from ..report import Drift
 from .batches import Batch, Slice
 from .buffer import Row

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, at_row, type_name
+from ..numerics.arrays import Array, at_row, type_name
 from .codes import check_width
 
 VECTORS = frozenset([list, tuple, np.ndarray])

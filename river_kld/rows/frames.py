@@ -6,7 +6,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..arrays import Array, is_categorical, series_values
+from ..numerics.arrays import Array, is_categorical, series_values
 
 _WIDEST = nw.UInt64, nw.Int128, nw.UInt128
 

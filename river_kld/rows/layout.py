@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, first_true
+from ..numerics.arrays import Array, first_true
 from .buffer import Row
 from .codes import LARGEST, MISSING, hash_of, plain
 from .embeddings import name_and_place

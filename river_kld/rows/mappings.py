@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from ..arrays import as_vector, type_name
+from ..numerics.arrays import as_vector, type_name
 from . import clocks
 from .codes import MAX_FEATURES, MISSING, as_number
 from .embeddings import VECTORS

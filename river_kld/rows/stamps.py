@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 
 _MOST_ROWS = 8192
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from .batches import Batch
 from .codebook import Codebook
 from .codes import MISSING, check_width, plain

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..rows.codes import MISSING
-from ..tables import CLOCK, EXTRAS, Record
+from ..engine.state import CLOCK, EXTRAS, Record
+from ..numerics.arrays import Array
+from .codes import MISSING
 
 MOST_ROWS = 8192
 ROWS_OF_BITS = 848  # Forests hold hundreds of detectors, and bits have no cycle to find.

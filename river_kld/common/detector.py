@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from typing import Any
 
-from .checkpoint.base import Checkpointed
-from .report import Drift
+from ..checkpoint.base import Checkpointed
+from ..report import Drift
 
 
 class Detector(Checkpointed):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
+from ..numerics.arrays import Array
 
 Record = Any  # One element of a structured array. Writing to it writes to the array.
 

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 from river import drift as river_drift
 
-from .checkpoint.base import Checkpointed
-from .report import Drift, Kind
+from ..checkpoint.base import Checkpointed
+from ..report import Drift, Kind
 
 OnDrift = Callable[[Drift], object]
 _LABELS, _ROWS = ("y", "y_true", "label", "target"), ("row", "features")

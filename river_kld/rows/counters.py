@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..rows.codes import LARGEST
+from ..numerics.arrays import Array
+from .codes import LARGEST
 
 # Seconds since 1970, from 2001 to 2096, and then in finer units. Last, dates such as 20240131.
 _EPOCHS = [(1e9 * 1000**unit, 4e9 * 1000**unit) for unit in range(4)] + [(19_700_101, 21_001_231)]

@@ -19,7 +19,7 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 # Numba would reuse a cached function after a change to one that it calls from another file.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
 _CHECKS = os.environ.get("NUMBA_BOUNDSCHECK", "")
 _VERSION = hashlib.blake2s(_SOURCES + _CHECKS.encode()).hexdigest()[:8]
 

@@ -2,10 +2,19 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..compiled import compiled, inlined
+from ..engine.state import (
+    ABSENT,
+    CATEGORIES,
+    HASHES,
+    NUMBERS,
+    OTHER,
+    OUTCOMES,
+    STILL_ABSENT,
+    Record,
+)
 from ..rows.codes import LARGEST, MISSING
-from ..tables import ABSENT, CATEGORIES, HASHES, NUMBERS, OTHER, OUTCOMES, STILL_ABSENT, Record
+from .arrays import Array
+from .compiled import compiled, inlined
 
 _FLOAT32_ERROR = 1.2e-7
 

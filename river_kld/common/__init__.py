@@ -1,0 +1,1 @@
+"""What the detectors and the objects that hold them share."""
