@@ -6,7 +6,6 @@ import random
 import numpy as np
 from river import datasets as river_datasets
 from river import drift, naive_bayes, tree
-from river.drift import datasets as annotated
 
 from river_kld import ACDDM, EDDM, KLD, datasets, evaluate, plot
 
@@ -169,27 +168,6 @@ def at_defaults(seeds):
     show("Error rates of 0.1 and 0.2 in turn, with default settings", lines)
 
 
-def annotated_series():
-    """River's short annotated series. A change is a row that most annotators put within 5 rows."""
-    streams = {}
-    for name in annotated.__all__:
-        if isinstance(dataset := getattr(annotated, name), type):
-            series = dataset()
-            marks = list(series.annotations.values())
-            changes = []
-            for row in sorted({row for rows in marks for row in rows}):
-                votes = sum(any(abs(row - other) <= 5 for other in rows) for rows in marks)
-                if votes > len(marks) / 2 and (not changes or row > changes[-1] + 10):
-                    changes.append(row)
-            streams[name] = ([(x, None) for _, x in series], changes)
-    detectors = {"KLD": KLD()} | KSWIN | REAL_VALUED
-    results = evaluate.compare(detectors, streams, tolerance=30, progress=False).results
-    scores = {name: total(r.score for r in results if r.detector == name) for name in detectors}
-    columns = ("found", "missed", "false_alarms", "repeats", "f1")
-    lines = [{"detector": name} | {c: getattr(s, c) for c in columns} for name, s in scores.items()]
-    show(f"River's {len(streams)} annotated series, within 30 rows", lines)
-
-
 def main():
     run = options(__doc__)
     real = ["Bananas", "ImageSegments"]
@@ -216,7 +194,6 @@ def main():
     show_against_best("Steps in an error rate", lines)
     matched_rates([1] if run.quick else range(20), run.out)
     at_defaults([1] if run.quick else range(4))
-    annotated_series()
     near_the_limit(run.quick)
 
 

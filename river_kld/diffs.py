@@ -1,5 +1,6 @@
 """How one table differs from another."""
 
+import functools
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -106,6 +107,8 @@ def diff(
 
 
 def diff_of(before: Table, after: Table) -> Diff:
-    from .explain.tables import compare_tables  # It needs Numba.
+    from .engine.labels.expectations import expectation_of  # These need Numba.
+    from .explain.tables import compare_tables
 
-    return Diff(*compare_tables(before, after, before.codebook.label_kind))
+    expect = functools.partial(expectation_of, target=before.codebook.label_kind)
+    return Diff(*compare_tables(before, after, expect))

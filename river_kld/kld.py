@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .checkpoint import tables
 from .common import parameters
 from .diffs import Diff, diff_of
-from .engine.findings import Finding, direction
-from .engine.state import LABEL
+from .explain.findings import Finding
 from .numerics.arrays import Array
 from .report import Drift
 from .rows.buffer import Row
@@ -20,6 +18,7 @@ from .rows.detector import RowDetector
 from .rows.layout import Layout
 from .rows.stamps import Stamps
 from .rows.tables import VALUE, Table, read_tables
+from .rows.window import LABEL
 
 if TYPE_CHECKING:
     from .engine.engine import Engine
@@ -34,9 +33,9 @@ class KLD(RowDetector):
     """Kullback-Leibler drift detector, with a false-alarm budget.
 
     `update(x, y)` watches P(y given x), `update(x)` watches P(x), and `update(0.37)` watches the
-    distribution of one number. Each row is forecast from its past, and bets on many kinds of change
-    gain evidence from what the forecast leaves over. So memory and cycles are normal. It starts
-    after 32 rows. An alarm says when and where the data changed, and restarts only that part.
+    distribution of one number. It learns what the stream does all the time: daily patterns, and
+    values that resemble recent ones, are not drift. It starts after 32 rows. An alarm says when and
+    where the data changed, and restarts only that part.
 
     A detector belongs to one thread.
 
@@ -61,6 +60,10 @@ class KLD(RowDetector):
     min_divergence
         Lasting changes of fewer nats a row raise no alarm. A shift of `d` standard deviations is
         `d**2 / 2` nats, so 0.02 lets 0.2 of them pass.
+    memory
+        `True` learns that rows resemble their neighbours, and takes that for normal. `False` takes
+        rows as independent, and reports every swing. `"auto"` is `True`, except on a stream of 0s
+        and 1s, where a run of errors is what there is to report.
 
     Examples
     --------
@@ -86,6 +89,7 @@ class KLD(RowDetector):
         ignore: Iterable[Hashable] | None = None,
         season: str | int | None = "auto",
         min_divergence: float = 0.0,
+        memory: bool | str = "auto",
     ) -> None:
         self.false_alarm_every = parameters.number(
             "false_alarm_every", false_alarm_every, 1, 1e15, "(]"
@@ -96,6 +100,7 @@ class KLD(RowDetector):
         self.ignore = parameters.feature_names("ignore", ignore)
         self.season = parameters.season("season", season)
         self.min_divergence = parameters.number("min_divergence", min_divergence, 0, math.inf, "[)")
+        self.memory = parameters.one_of("memory", memory, "auto", True, False)
         super().__init__(self.target, self.ignore)
         self._engine: Engine | None = None
         self._wealth_at_alarm = 0.0
@@ -103,7 +108,7 @@ class KLD(RowDetector):
 
     @property
     def statistic(self) -> float:
-        """The log of the bets' wealth, in nats."""
+        """The evidence for a change so far, in nats."""
         if self.drift_detected:
             return math.log1p(self._wealth_at_alarm)
         wealth = self._engine.wealth() if self._engine else 0
@@ -159,11 +164,17 @@ class KLD(RowDetector):
         return {name: value for name, value in zip(self._names, expected) if not math.isnan(value)}
 
     def _begin(self, takes_values: bool) -> None:
-        from .engine.engine import Engine, Options, blank_state  # Only KLD needs Numba.
+        from .engine.engine import Engine, blank_state  # Only KLD needs Numba.
+        from .engine.schedule import Options
 
         target = self._codebook.label_kind
         options = Options(
-            self.false_alarm_every, self.watch, target, self.season, self.min_divergence
+            self.false_alarm_every,
+            self.watch,
+            target,
+            self.season,
+            self.min_divergence,
+            self.memory,
         )
         n_features = None if takes_values else self._layout.width
         self._engine = Engine(options, blank_state(options, n_features, self._rows))
@@ -219,10 +230,10 @@ class KLD(RowDetector):
 
     def _is_wanted(self, finding: Finding) -> bool:
         if self.mode != "both":
-            return direction(finding) == _DIRECTIONS[self.mode]
+            return finding.direction == _DIRECTIONS[self.mode]
         # A young model's errors fall as it learns, and an alarm would reset it for ever.
         is_young = finding.age - finding.n_after < _LEARNING_ROWS
-        return not (is_young and np.isin(finding.rows, (0, 1)).all() and direction(finding) < 0)
+        return not (is_young and np.isin(finding.rows, (0, 1)).all() and finding.direction < 0)
 
     def _report(self, finding: Finding) -> list[int]:
         from .explain.drifts import explain  # It needs Numba.
@@ -242,7 +253,11 @@ class KLD(RowDetector):
     def _save(self) -> dict[str, Any]:
         if self._takes_values is False:
             self._follow_layout()  # An interrupt may have come between the two.
-        state = self._engine and tables.to_plain(self._engine.state)
+        state = None
+        if self._engine:
+            from .checkpoint.engine import to_plain  # It needs Numba.
+
+            state = to_plain(self._engine.state)
         index = self._stamps and (self._stamps.first, self._stamps.clocks.astype("<f8").tobytes())
         return super()._save() | {
             "wealth_at_alarm": self._wealth_at_alarm,
@@ -257,9 +272,8 @@ class KLD(RowDetector):
             self._stamps = Stamps(index[0], np.frombuffer(index[1], "<f8"))
         if self._takes_values is None:
             return
+        from .checkpoint.engine import restore  # It needs Numba.
+
         self._begin(self._takes_values)
         assert self._engine
-        if "buffered" in state:  # From a format whose tables were others.
-            self._engine.catch_up(state["buffered"], self._rows)
-        else:
-            self._engine.swap_in(tables.from_plain(state["engine"], self._engine.state))
+        restore(self._engine, state["engine"])

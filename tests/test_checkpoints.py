@@ -4,7 +4,9 @@ The files in `checkpoints/` were written by earlier releases, and must never be 
 `python tests/test_checkpoints.py` adds the missing ones for the current format.
 """
 
+import copy
 import datetime
+import functools
 import io
 import math
 import os
@@ -14,8 +16,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from helpers import Mean, Tally, dicts, error_step, reversal, rng, state
+from helpers import Mean, Tally, delay, dicts, error_step, reversal, rng, state
 from scipy.signal import lfilter
 
 import river_kld
@@ -28,10 +31,11 @@ from river_kld import (
     RetrainingClassifier,
     RetrainingRegressor,
 )
-from river_kld.checkpoint import tables as stored_tables
+from river_kld.checkpoint.arrays import opened
+from river_kld.checkpoint.arrays import stored as as_stored
 from river_kld.checkpoint.base import FORMAT
-from river_kld.engine import state as tables
 from river_kld.retraining.race import SPRINTING
+from river_kld.rows.window import CLOCK
 
 FOLDER = Path(__file__).with_name("checkpoints")
 N, FIRST, STORED_AT, SECOND = 1200, 400, 703, 900
@@ -263,26 +267,44 @@ class AsPlainData(pickle.Unpickler):
 
 def keys_of(data):
     data = state(data) if isinstance(data, KLD) else data
-    return {key: keys_of(value) for key, value in data.items()} if isinstance(data, dict) else None
+    if isinstance(data, dict):  # The engine's cache may change freely.
+        return {key: keys_of(value) for key, value in data.items() if key != "cache"}
 
 
 def test_format_1_keeps_the_buffered_rows_in_their_places():
     old = AsPlainData(FOLDER / "v1" / "classes.pickle").load()["state"]["concept"]["history"]
     rows = np.frombuffer(old["data"]).reshape(-1, old["width"])
-    _, shape, data = state(stored("classes", 1))["state"]["engine"]["concept"]["history"]["values"]
+    kept = state(stored("classes", 1))["state"]["engine"]["concept"]["buffer"]
     assert len(rows) == SETTLED
-    assert (np.delete(np.frombuffer(data).reshape(shape), tables.CLOCK, axis=1) == rows).all()
+    assert (np.delete(opened(kept, "rows"), CLOCK, axis=1) == rows).all()
 
 
-@pytest.mark.parametrize("name", [name for name, v in STORED if v == 2 and "text" not in name])
-def test_format_2_keeps_every_stored_value(name):
-    def is_within(old, new):
-        if isinstance(old, dict):
-            return all(is_within(value, new[key]) for key, value in old.items())
-        return old == new
+@pytest.mark.parametrize("version", range(2, 6))
+def test_formats_2_to_5_keep_their_rows_and_onsets(version):
+    old = AsPlainData(FOLDER / f"v{version}" / "kld_rows.pickle").load()["state"]["engine"]
+    new = state(stored("kld_rows", version))["state"]["engine"]
+    for name in ("features", "concept"):
+        assert new[name]["buffer"] == old[name]["history"]["values"]
+    assert new["concept"]["channels"]["onsets"] == old["concept"]["model"]["target.onsets"]
 
-    old = AsPlainData(FOLDER / "v2" / f"{name}.pickle").load()
-    assert is_within(old["state"], state(stored(name, 2))["state"])
+
+def weekly(n=60_000):
+    """Orders each minute, with a daily cycle and quiet weekends. A week outruns the buffer."""
+    times = pd.date_range("2024-01-01", periods=n, freq="min")
+    expected = 10 * np.sin(np.arange(n) * np.pi / 720) - 8 * (times.day_of_week > 4)
+    return pd.DataFrame({"time": times, "orders": (expected + rng(11).normal(size=n)).round(2)})
+
+
+WEEKLY_STORED_AT = 34_000  # On a Wednesday.
+
+
+@pytest.mark.parametrize("version", range(5, FORMAT + 1))
+def test_a_stored_detector_keeps_its_daily_and_weekly_cycles(version):
+    detector, rest = stored("weekly", version), weekly()[WEEKLY_STORED_AT:]
+    stepped = rest[:200].assign(orders=rest["orders"][:200] + 2)
+    assert delay(copy.deepcopy(detector).update_many(stepped), WEEKLY_STORED_AT) < 30
+    # Format 5 has no record of the weekend's sharp start, and reports it as its own release did.
+    assert len(detector.update_many(rest)) <= (2 if version == 5 else 0)
 
 
 def test_a_stored_alarm_keeps_its_columns_and_times():
@@ -338,52 +360,73 @@ def test_a_stored_race_keeps_its_vote():
     assert 0 <= wrapper.predict_one({"a": 0.5}) <= 2
 
 
-def leaves(dtype, prefix=""):
-    for name in dtype.names:
-        nested = dtype[name].names
-        yield from leaves(dtype[name], f"{prefix}{name}.") if nested else [prefix + name]
+def reopened(plain):
+    (detector := KLD()).__setstate__(plain)
+    return detector
 
 
-def test_every_field_is_stored_unless_it_is_one_rows_working():
-    working = {"expected", "score", "value", "bin", "shares", "lean", "confidence", "leaf", "usual"}
-    kinds = {"columns": tables.CHANNEL, "inputs": tables.INPUT, "terms": tables.TERM}
-    kinds |= {"nodes": tables.NODE, "accounts": tables.ACCOUNT, "model": tables.MODEL}
-    layout = stored_tables._TABLES["features"] | stored_tables._TABLES["concept"]
-    left_out = {
-        field
-        for name, kind in kinds.items()
-        for field in set(leaves(kind)) - set(layout[name][1].values())
-        if field.rpartition(".")[2] not in working
-    }
-    assert left_out == {"grouped", "weights", "members"}
+def as_of_another_engine(detector):
+    plain = state(detector)
+    plain["state"]["engine"]["cache"] = {"seal": 0, "tables": {}, "capacities": ()}
+    return plain
 
 
-def with_number(array, value):
-    dtype, shape, _ = array
-    return dtype, shape, np.full(shape, value, dtype).tobytes()
+@pytest.mark.parametrize("name", STEADY)
+def test_another_engines_tables_are_fitted_again(name):
+    plain = as_of_another_engine(settled(name))
+    last, quiet = reopened(plain).last_drift, STEADY[name](np.zeros(LATER, bool))[SETTLED:]
+    assert feed(reopened(plain), quiet)[-1][0] == last
+    changed = STEADY[name](np.arange(LATER) >= SETTLED)[SETTLED : SETTLED + 100]
+    assert abs(feed(reopened(plain), changed)[-1][0].onset - SETTLED) <= 10
+
+
+@pytest.mark.parametrize("row", [1, 31, 32, 33, 100, *range(FIRST, FIRST + 24, 2), STORED_AT])
+@pytest.mark.parametrize("name", ["kld_value", "kld_rows"])
+def test_tables_can_be_fitted_again_at_any_row(name, row):
+    original = stopped_at(name, row)
+    detector = reopened(as_of_another_engine(original))
+    assert (detector.last_drift, detector.drift_detected) == (
+        original.last_drift,
+        original.drift_detected,
+    )
+    alarms = {seen[0].index for seen in feed(detector, CASES[name][1]()[row:]) if seen[0]}
+    assert any(SECOND <= each < SECOND + 120 for each in alarms)
+
+
+def test_what_has_left_the_buffer_outlives_the_tables():
+    values = rng(12).normal(size=20_000)
+    values[[*range(1000, 1012), *range(19_000, 19_012)]] = np.nan
+    assert len((detector := KLD()).update_many(values[:18_000])) == 1
+    assert reopened(as_of_another_engine(detector)).update_many(values[18_000:]) == []
+
+
+def test_damaged_tables_are_fitted_again():
+    plain = state(stopped_at("kld_rows", 380))
+    tables = plain["state"]["engine"]["cache"]["tables"]
+    tables["inputs"] = tables["inputs"][0], b"\x7f" * len(tables["inputs"][1])
+    assert abs(feed(reopened(plain), rows()[380:450])[-1][0].onset - FIRST) <= 3
+
+
+def filled(array, value):
+    return as_stored(np.full_like(opened(array, "array"), value))
 
 
 DAMAGE = {
-    "columns.weights has the shape": (
-        "features",
-        "columns",
-        "weights",
-        lambda a: ("<f4", (1,), b""),
-    ),
-    "history.values has the shape": ("concept", "history", "values", lambda a: (*a[:2], a[2][:-8])),
-    "regions are out of range": ("concept", "inputs", "regions", lambda a: with_number(a, 10**6)),
-    "pairs are out of range": ("features", "pairs", "pair", lambda a: with_number(a, 7)),
-    "columns are out of range": ("concept", "inputs", "column", lambda a: with_number(a, 99)),
+    "the buffer of its concept should have": ("concept.buffer", lambda a: (*a[:2], a[2][:-8])),
+    "the buffer of its features has": ("features.buffer", lambda a: as_stored(np.zeros((9, 2)))),
+    "its onsets are out of range": ("features.channels.onsets", lambda a: filled(a, 10**6)),
+    "its cycles are out of range": ("features.channels.slots", lambda a: filled(a, 10**6)),
 }
 
 
 @pytest.mark.parametrize("message", DAMAGE)
 def test_a_damaged_checkpoint_is_refused(message):
-    plain, (watch, table, field, edit) = state(stopped_at("kld_rows", 380)), DAMAGE[message]
-    part = plain["state"]["engine"][watch][table]
-    part[field] = edit(part[field])
-    with pytest.raises(ValueError, match=f"checkpoint is damaged.*{message}"):
-        KLD().__setstate__(plain)
+    plain, (path, edit) = as_of_another_engine(stopped_at("kld_rows", 380)), DAMAGE[message]
+    *parents, key = path.split(".")
+    part = functools.reduce(dict.get, parents, plain["state"]["engine"])
+    part[key] = edit(part[key])
+    with pytest.raises(ValueError, match=f"checkpoint is damaged: {message}"):
+        reopened(plain)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -402,3 +445,6 @@ if __name__ == "__main__":
             path.write_bytes(pickle.dumps(subject))
     if not (path := FOLDER / f"v{FORMAT}" / "racing_regressor.pickle").exists():
         path.write_bytes(pickle.dumps(racing_regressor()))
+    if not (path := FOLDER / f"v{FORMAT}" / "weekly.pickle").exists():
+        (subject := KLD()).update_many(weekly()[:WEEKLY_STORED_AT])
+        path.write_bytes(pickle.dumps(subject))

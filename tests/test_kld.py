@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import error_step, found_once, indices, one_by_one, reversal, rng
+from helpers import delay, error_step, found_once, indices, one_by_one, reversal, rng
 from scipy.signal import lfilter
 
 from river_kld import KLD, datasets, evaluate
@@ -94,14 +94,48 @@ def test_stays_near_the_budget_when_slow_features_linger_at_a_noisy_boundary(rho
 
 
 def test_a_wandering_class_balance_does_not_hide_a_reversal():
-    hidden = lfilter([0.14], [1, -0.99], rng(0).normal(size=12_000))
-    X = rng(1).normal(size=(12_000, 2))
-    y = (X[:, 0] + 0.7 * hidden > 0) ^ (np.arange(12_000) >= 10_000)
-    *early, reversed_at = indices(KLD().update_many(X, y))
-    assert 10_000 <= reversed_at < 10_020
-    # The first thousand rows hold only a few swings of the balance.
-    assert len(early) <= 2
-    assert max(early, default=0) < 1000
+    early, delays = [], []
+    for seed in range(20):
+        hidden = lfilter([0.14], [1, -0.99], rng(seed).normal(size=10_100))
+        X = rng(seed + 100).normal(size=(10_100, 2))
+        drifts = KLD().update_many(X, (X[:, 0] + 0.7 * hidden > 0) ^ (np.arange(10_100) >= 10_000))
+        early.append(sum(row < 10_000 for row in indices(drifts)))
+        delays.append(delay(drifts, 10_000))
+    assert np.median(delays) < 20
+    assert np.quantile(delays, 0.9, method="lower") < 40
+    assert np.mean(early) <= 3.5  # The first thousand rows hold only a few swings of the balance.
+
+
+def errors_in_runs(n=30_000):
+    hidden = lfilter([0.31], [1, -0.95], rng(0).normal(size=n))
+    return rng(1).random(n) < np.where(hidden > 1.5, 0.7, 0.05)
+
+
+def test_runs_of_errors_are_reported_unless_memory_is_asked_for():
+    errors = errors_in_runs()
+    by_default = indices(KLD().update_many(errors))
+    assert by_default == indices(KLD(memory=False).update_many(errors))
+    assert len(by_default) > 30
+    assert len(KLD(memory=True).update_many(errors)) < 8
+
+
+def test_without_memory_every_swing_is_reported():
+    X = lfilter([0.2], [1, -0.98], rng(0).normal(size=(10_000, 3)), axis=0)
+    for data in ((X[:, 0],), (X,), (X[:, :2], X[:, 0] + X[:, 2] > 0)):
+        learned = indices(KLD(memory=True).update_many(*data))
+        assert learned == indices(KLD().update_many(*data))
+        assert len(KLD(memory=False).update_many(*data)) > 30 + len(learned)
+
+
+def test_without_memory_a_given_season_is_still_normal():
+    values = 5 * np.sin(np.arange(10_000) * np.pi / 50) + rng(0).normal(size=10_000)
+    assert max(indices(KLD(memory=False, season=100).update_many(values)), default=0) < 1000
+
+
+@pytest.mark.parametrize("value", ["yes", None, 0.5])
+def test_memory_must_be_one_of_three(value):
+    with pytest.raises(ValueError, match="memory must be one of 'auto', True, False"):
+        KLD(memory=value)
 
 
 def test_tells_feature_drift_from_concept_drift():

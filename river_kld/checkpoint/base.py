@@ -8,10 +8,11 @@ from typing import Any, Self
 
 from river import base
 
-from . import format_1, format_2, format_3, format_4
+from . import format_1, format_3, format_4, format_5
 
-FORMAT = 5
-_MIGRATIONS = format_1, format_2, format_3, format_4  # Each migrates to the next format.
+FORMAT = 6
+# Each migrates to the next format. Format 3 differs from 2 only in tables that are fitted again.
+_MIGRATIONS = {1: format_1, 3: format_3, 4: format_4, 5: format_5}
 
 
 class Checkpointed(base.Base, ABC):
@@ -57,8 +58,9 @@ class Checkpointed(base.Base, ABC):
         else:  # Up to format 4, a subclass was stored with its own parameters.
             type(self).__init__(self, **stored["parameters"])
         state = stored["state"]
-        for migration in _MIGRATIONS[stored["format"] - 1 :]:
-            state = migration.migrate(state)
+        for version, migration in _MIGRATIONS.items():
+            if version >= stored["format"]:
+                state = migration.migrate(state)
         self._load(state)
         for name, value in stored.get("attributes", {}).items():
             object.__setattr__(self, name, value)

@@ -7,6 +7,7 @@ import numpy as np
 from ..numerics.arrays import Array
 from ..rows.clocks import is_iso
 from ..rows.codes import LARGEST, MISSING
+from .format_5 import engine_of
 
 
 def migrate(state: dict[str, Any]) -> dict[str, Any]:
@@ -29,11 +30,14 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
         for name in ("labelled", "unlabelled"):
             buffer = state[name]["rows"]
             state[name] = state[name] | {"rows": buffer | {"data": rows_of(buffer).tobytes()}}
-    elif state["value"]:
-        state["buffered"] = rows_of(state["value"]["history"])
-    elif watches := [state[name] for name in ("concept", "features") if state[name]]:
+        return state
+
+    def buffered(name: str) -> Array:
+        if not state[name]:
+            return np.zeros((0, 0))
+        rows = rows_of(state[name]["history"])
         # A row was its features, label and position. The clock now goes between the last two.
-        rows = np.concatenate([rows_of(watch["history"]) for watch in watches])
-        rows = rows[np.unique(rows[:, -1], return_index=True)[1]]
-        state["buffered"] = np.insert(rows, -1, MISSING, axis=1)
-    return state
+        return rows if name == "value" else np.insert(rows, -1, MISSING, axis=1)
+
+    features = buffered("value" if state["value"] else "features")
+    return state | {"engine": engine_of(state["rows"], features, buffered("concept"))}

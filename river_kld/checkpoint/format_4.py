@@ -1,20 +1,22 @@
 """Opens format 4, which read numerals in text as categories, and kept other scores of a race.
 
 Short codes stay categories, so that nothing changes for them. Where the numerals were quantities,
-the buffered rows become numbers, and KLD learns them again in silence.
+the buffered rows become numbers, and KLD is fitted to those.
 """
 
+import copy
 import re
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from ..engine.state import LABEL, POSITION
 from ..numerics.arrays import Array
 from ..rows.codebook import MAX_NAMED_CATEGORIES
 from ..rows.codes import MISSING, text_code
 from ..rows.numerals import is_formatted
+from ..rows.window import LABEL
+from .arrays import opened, stored
 
 _MOST_CODES, _ROWS_FOR_EACH = 28, 10
 _USUAL_ERROR = 5.0  # Of a lead, in today's unit of loss.
@@ -85,8 +87,10 @@ def _detector(state: dict[str, Any]) -> dict[str, Any]:
             data = _recoded(rows, recoded).tobytes()
             state[name] = state[name] | {"rows": buffer | {"data": data}}
     elif recoded:
-        rows = state["buffered"] if "buffered" in state else _buffered(state["engine"])
-        state["buffered"] = _recoded(rows, recoded)
+        state["engine"] = engine = copy.deepcopy(state["engine"])
+        for history in (engine[name]["history"] for name in ("features", "concept")):
+            if history["length"]:
+                history["values"] = stored(_recoded(opened(history["values"], "history"), recoded))
     return state
 
 
@@ -100,14 +104,6 @@ def _numbers(known: dict[Hashable, float]) -> dict[float, float]:
 def _are_quantities(numbers: dict[float, float], known: dict[Any, float], n_rows: int) -> bool:
     is_short_code = len(known) <= min(_MOST_CODES, n_rows // _ROWS_FOR_EACH)
     return 2 * len(numbers) > len(known) and not is_short_code
-
-
-def _buffered(engine: dict[str, Any]) -> Array:
-    histories = (engine[name]["history"].get("values") for name in ("features", "concept"))
-    parts = [np.frombuffer(each[2], each[0]).reshape(each[1]) for each in histories if each]
-    rows = np.concatenate(parts)
-    in_order: Array = rows[np.unique(rows[:, POSITION], return_index=True)[1]]
-    return in_order
 
 
 def _recoded(rows: Array, recoded: dict[int, dict[float, float]]) -> Array:

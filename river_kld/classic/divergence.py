@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..numerics.arrays import Array
-from ..rows.buffer import is_counter
+from ..rows.counters import step_one_way
 from .grid import any_bins, joint_cells, ranks
 
 _JOINT_UP_TO = 6  # Features. Beyond this, two chunks share almost no joint cell.
@@ -51,7 +51,7 @@ class Measure:
         # Constant features and row ids say nothing, and must not sway the choice of grid.
         watched = (values != values[..., :1]).any(axis=2)
         if self.skips_counters:
-            watched &= ~is_counter(values)
+            watched &= ~step_one_way(values)
         if (watched != watched[:, :1]).any():
             pairs = [slice(pair, pair + 1) for pair in range(values.shape[1])]
             each = [(values[:, p], None if classes is None else classes[p]) for p in pairs]

@@ -1,1 +1,1 @@
-"""KLD's compiled loop, and when to fit what it reads."""
+"""KLD's tests, which docs/kld.md describes. Begin with `loop`, and then read `engine`."""

@@ -1,94 +1,88 @@
-"""One value through one channel: its forecast, its outcome and its runs."""
+"""One value through the three tests of its channel, and buffered values through the same steps."""
 
 import numpy as np
 
 from ..numerics.arrays import Array
-from ..numerics.bins import bin_of
-from ..numerics.compiled import inlined
-from ..rows.codes import FIRST_CATEGORY, LARGEST, MISSING
-from .state import (
-    GAP,
-    LAGS,
-    OUTSIDE,
-    REPEAT,
-    SEEN_BYTES,
-    SPANS,
-    STILL_ABSENT,
-    STUCK,
-    UNSEEN,
-    Record,
-)
-
-_FOLLOWING = 0.05
-_RATES = 2 / (np.array(SPANS) + 1)
+from ..numerics.bins import REPEAT, STILL_ABSENT, bin_of
+from ..numerics.compiled import compiled, inlined
+from ..numerics.records import Record
+from ..rows.codes import LARGEST, MISSING
+from .alternatives import MEDIAN
+from .evalues import count, settle
+from .forecast.residuals import residual, scheduled, without_cycle
+from .runs import is_too_long
+from .state import SKIPPED, SKIPPED_CODE
+from .steps import is_step
 
 
 @inlined
-def residual(forecast: Record, value: float, now: int, clock: float) -> float:
-    """What the forecast leaves of a value, which then joins its past."""
-    if not forecast.is_used or abs(value) > LARGEST:
-        return value
-    baseline = forecast.level + forecast.slope * now
-    if forecast.slots:
-        turns = (clock if forecast.by_clock else now) / forecast.period
-        place = (turns - np.floor(turns)) * forecast.slots
-        slot = int(place)
-        here = forecast.profile[slot % forecast.slots]
-        following = forecast.profile[(slot + 1) % forecast.slots]
-        baseline += forecast.unit * (here + (place - slot) * (following - here))
-    past, expected = forecast.past, 0.0
-    for term in range(len(past)):
-        expected += forecast.coefficients[term] * past[term]
-    left: float = min(max(value - baseline - expected, -LARGEST), LARGEST)
-    remembered = expected + min(max(left, -forecast.reach), forecast.reach)
-    past[1], past[0] = past[0], remembered
-    for span in range(len(_RATES)):
-        past[LAGS + span] += _RATES[span] * (remembered - past[LAGS + span])
-    return left if abs(left) > forecast.grain else 0.0
+def observe(
+    channel: Record, value: float, is_repeat: bool, is_unseen: bool, now: int, clock: float
+) -> tuple[int, bool]:
+    """The outcome to bet on, and whether the step test or the run test has found a change."""
+    forecast, adjusted, left, spread = channel.forecast, value, value, 1.0
+    if forecast.is_used:
+        adjusted, spread = without_cycle(forecast, value, now, clock)
+        left = residual(forecast, adjusted, spread)
+        if scheduled(forecast, clock) < np.inf:
+            is_unseen = adjusted != SKIPPED_CODE
+    median = channel.bins.edges[MEDIAN]
+    channel.expected = value if left == SKIPPED_CODE else value + (median - left) * spread
+    has_changed = is_too_long(channel.runs, adjusted, is_repeat, is_unseen)
+    if channel.steps.is_on and abs(adjusted) <= LARGEST:
+        has_changed |= is_step(channel.steps, adjusted)
+    return outcome_of(channel, left, is_repeat), has_changed
 
 
 @inlined
 def outcome_of(channel: Record, left: float, is_repeat: bool) -> int:
     """The outcome of a value, given what the forecast has left of it."""
+    if left == SKIPPED_CODE:
+        return SKIPPED
     if is_repeat and left == MISSING:
         return STILL_ABSENT
     return REPEAT if is_repeat and channel.bins_repeats else bin_of(channel.bins, left)
 
 
-@inlined
-def pair_value(first: float, second: float, slope: float) -> float:
-    """It shifts when two scores' correlation changes, though neither histogram does."""
-    return float(first) * (second - slope * first)
+def repeats_of(values: Array) -> Array:
+    repeats = np.zeros(values.shape, bool)
+    repeats[:, 1:] = values[:, 1:] == values[:, :-1]
+    return repeats
+
+
+def outcomes_of(channels: Array, left: Array, repeats: Array | None = None) -> Array:
+    """Of (channel, row) residuals."""
+    found = np.empty(left.shape, np.intp)
+    repeats = np.zeros(left.shape, bool) if repeats is None else repeats
+    _find_outcomes(channels, np.ascontiguousarray(left), np.ascontiguousarray(repeats), found)
+    return found
+
+
+@compiled
+def _find_outcomes(channels: Array, left: Array, repeats: Array, out: Array) -> None:
+    for index in range(len(channels)):
+        for row in range(left.shape[1]):
+            out[index, row] = outcome_of(channels[index], left[index, row], repeats[index, row])
 
 
 @inlined
-def seen_bit(category: float) -> int:
-    return int((category / FIRST_CATEGORY - 1) * 8 * SEEN_BYTES) % (8 * SEEN_BYTES)
+def bet_on(channel: Record, outcome: int, now: int) -> float:
+    """Settle a channel's bets, and return its wealth."""
+    if outcome != SKIPPED:
+        settle(channel.account, channel.weights[outcome], now)
+    return float(channel.account.total)
 
 
-@inlined
-def extend_runs(runs: Record, value: float, is_repeat: bool, is_unseen: bool) -> bool:
-    """Count the rows on end that were odd in each way, and say whether they are too many."""
-    is_number = abs(value) <= LARGEST
-    is_outside = is_number and not runs.low - runs.margin <= value <= runs.high + runs.margin
-    is_outside &= runs.lengths[OUTSIDE] > 0 or abs(value - runs.previous) > runs.jump
-    if is_number and not is_outside:  # The range follows a wander, but not a jump.
-        runs.low += _FOLLOWING * min(value - runs.low, 0)
-        runs.high += _FOLLOWING * max(value - runs.high, 0)
-    runs.previous = value
-    lengths, is_over = runs.lengths, False
-    lengths[GAP] = (lengths[GAP] + 1) * (value == MISSING)
-    lengths[STUCK] = (lengths[STUCK] + 1) * (is_repeat and value != MISSING)
-    lengths[OUTSIDE] = (lengths[OUTSIDE] + 1) * is_outside
-    lengths[UNSEEN] = (lengths[UNSEEN] + 1) * is_unseen
-    for kind in range(len(lengths)):
-        is_over |= lengths[kind] >= runs.limits[kind]
-    return is_over
-
-
-@inlined
-def is_unseen(seen: Array, column: int, value: float) -> bool:
-    if value <= LARGEST:
-        return False
-    bit = seen_bit(value)
-    return not seen[column, bit >> 3] >> (bit & 7) & 1
+@compiled
+def settle_all(channels: Array, outcomes: Array, first: int) -> None:
+    """Settle (channel, row) outcomes, from the watch's row `first` on."""
+    for index in range(len(channels)):
+        channel = channels[index]
+        for row in range(outcomes.shape[1]):
+            if outcomes[index, row] == SKIPPED:
+                continue
+            weights = channel.weights[outcomes[index, row]]
+            if first + row < channel.bets_from:
+                count(channel.account, weights, first + row + 1)
+            else:
+                settle(channel.account, weights, first + row + 1)

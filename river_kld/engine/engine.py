@@ -6,34 +6,33 @@ until the step is done. So an interrupt at any point leaves a state that can go 
 
 import functools
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
-from ..forecast.series import Season
+from ..explain.findings import Finding
 from ..numerics.arrays import Array
+from ..numerics.bins import NUMBERS
 from ..rows.codes import MISSING, is_number
-from ..rows.window import ROWS_OF_BITS, Window, capacity_for, widened
-from . import concept, concept_alarms, feature_alarms, features, new_ground, schedule
-from .findings import Finding
-from .loop import OUTAGE_ROWS, Concept, Features, State
-from .state import EXTRAS, HEAD, NUMBERS, POSITION
+from ..rows.window import EXTRAS, POSITION, ROWS_OF_BITS, Window, capacity_for, widened
+from . import runs, schedule
+from .features import alarms as feature_alarms
+from .features import fitting as features
+from .labels import alarms as label_alarms
+from .labels import extrapolation
+from .labels import fitting as labels
+from .loop import OUTAGE_ROWS
+from .schedule import Options
+from .state import HEAD, NEVER, Concept, Features, State
 from .stepping import Pinned, run_at
 
 Watch = Literal["features", "concept"]
 Report = Callable[[Finding], list[int]]  # Returns the columns that it has named as changed.
 
-_WATCHES: tuple[Watch, Watch] = "features", "concept"
+WATCHES: tuple[Watch, Watch] = "features", "concept"
 _ROWS_FOR_NEW_COLUMNS = 1024  # Until the label's model takes them up.
-_MOSTLY_LABELLED = 0.8
-
-
-class Options(NamedTuple):
-    budget: float
-    watch: str
-    target: str
-    season: Season
-    floor: float
+_MOSTLY_LABELLED = 0.8  # Of the rows. With fewer labels than this, their absence is no outage.
+_RECENT_ROWS = 128  # Of a rebuilt engine, which still earn evidence.
 
 
 def blank_state(options: Options, n_features: int | None, rows: int = 0) -> State:
@@ -42,10 +41,9 @@ def blank_state(options: Options, n_features: int | None, rows: int = 0) -> Stat
     head, capacity = np.zeros(1, HEAD), ROWS_OF_BITS if width == 1 else capacity_for(width)
     head["rows"], head["clock"], head["shares_rows"] = rows, MISSING, watch != "auto"
     rings = []
-    for name, other in (_WATCHES, _WATCHES[::-1]):
+    for name, other in (WATCHES, WATCHES[::-1]):
         # Two watches on the same rows halve the budget. Under "auto" each row goes to only one.
         head[name]["budget"] = options.budget * (2 if watch == "both" else 1)
-        head[name]["floor"] = options.floor
         head[name]["due"], head[name]["is_on"] = schedule.FIRST_FIT, watch != other
         rings.append(np.zeros((capacity * (watch != other), width)))
     return State(head, Features.blank(rings[0]), Concept.blank(rings[1]))
@@ -57,6 +55,16 @@ _empty = functools.lru_cache(maxsize=64)(np.zeros)
 def _viewed(table: Array) -> Array:
     """River counts an array's memory twice, and a view's once. Empty tables are shared."""
     return table[:] if len(table) else _empty(table.shape, table.dtype)
+
+
+def _sum_up(name: Watch, state: State) -> bool:
+    """Set a watch's total and its next fit. Returns whether it has a step or too long a run."""
+    watch, concept = state.head[name][0], state.concept
+    tables = state.features.channels if name == "features" else (concept.model["target"],)
+    accounts = [each["account"] for each in tables] if name == "features" else [concept.accounts]
+    watch["total"] = sum(each["total"].sum() for each in accounts)
+    watch["due"] = min(each["due"].min(initial=NEVER) for each in tables)
+    return bool(runs.is_broken(tables[0]).any())
 
 
 class Engine:
@@ -84,7 +92,9 @@ class Engine:
     @property
     def age(self) -> int:
         """Of a single value's concept, once it has been fitted."""
-        return self.rows - int(self.state.features.columns["onsets"][0, -1])
+        return int(
+            self.state.head["features"]["rows"][0] - self.state.features.columns["onsets"][0, -1]
+        )
 
     @property
     def n_features(self) -> int:
@@ -101,76 +111,94 @@ class Engine:
     def wealth(self) -> float:
         """Of the richer watch, in units of the whole budget."""
         head = self.state.head[0]
-        share = max(head[name]["total"] / head[name]["budget"] for name in _WATCHES)
+        share = max(head[name]["total"] / head[name]["budget"] for name in WATCHES)
         return max(float(share), 0.0) * self.options.budget
 
     def is_warning(self) -> bool:
         return bool(self.wealth() > self.options.budget**schedule.WARNING_LEVEL)
 
-    def catch_up(self, buffered: Array, n_rows: int) -> None:
-        """Take rows that another engine had buffered, in silence, and go on from row `n_rows`."""
-        is_values = buffered.shape[1] == 1
-        rows = np.ascontiguousarray(buffered if is_values else buffered[:, :POSITION])
-        self.state.head["rows"] = 0
-        while self.add_many(rows[self.rows :]):
-            self.attend(lambda _: [])
-        self.state.head["rows"] = n_rows
-        for history in (self.state.features.history, self.state.concept.history):
-            if len(buffered) and not is_values:
-                history[:, POSITION] = buffered[history[:, POSITION].astype(np.intp), POSITION]
+    def rebuild(self, state: State, columns: Array, target: Array) -> None:
+        """Fit all tables to a state's buffers, and to channels that know only their summaries."""
+        width = len(Window(state.features.history, 0).features)
+        state = state._replace(features=state.features._replace(columns=columns[:width]))
+        for name, channels in zip(WATCHES, (columns, target)):
+            watch = state.head[name][0]
+            now = int(watch["rows"])
+            channels["reference_from"] = channels["alarms"][:, -1]
+            # Only a change that began lately can raise an alarm. Any older one is old news.
+            channels["bets_from"] = np.maximum(channels["reference_from"], now - _RECENT_ROWS)
+            channels["forecast"]["is_used"] = channels["forecast"]["cycle"]["slots"] > 0
+            channels["record"]["aged_at"] = now
+        self.swap_in(state)
+        if len(target):
+            self._refit("concept", state, target)
+        while due := self._due():
+            self._refit(due[0], self.state)
+
+    def _due(self) -> list[Watch]:
+        head = self.state.head[0]
+        return [
+            name
+            for name in WATCHES
+            if head[name]["rows"] >= head[name]["due"] and not head[name]["has_candidate"]
+        ]
 
     def attend(self, report: Report) -> None:
         """Do what the loop has stopped for. A second change on the same row waits for the next."""
         if self.state.head["unlabelled_run"][0] == OUTAGE_ROWS:
             self._cover_label_outage()
         watch = self.state.head["features"][0]
-        if watch["has_changed"] and (
+        if watch["has_candidate"] and (
             rest := features.without_new_counters(watch, self.state.features)
         ):
             self._refit("features", self.state._replace(features=rest))
-        if changed := [name for name in _WATCHES if self.state.head[name]["has_changed"][0]]:
-            self._refit(changed[0], self._after_alarm(changed[0], report))
-        for name in _WATCHES:
-            watch = self.state.head[name][0]
-            if watch["rows"] >= watch["due"] and not watch["has_changed"]:
-                self._refit(name, self.state)
+        for name in WATCHES:
+            if self.state.head[name]["has_candidate"][0] and self._does_candidate_stand(name):
+                self._refit(name, self._after_alarm(name, report))
+                break
+        for name in self._due():
+            self._refit(name, self.state)
+
+    def _does_candidate_stand(self, name: Watch) -> bool:
+        check = feature_alarms.checked if name == "features" else label_alarms.checked
+        tables = check(self.state.head[name][0], getattr(self.state, name), self.options)
+        state = self.state.having(tables)
+        watch, is_broken = state.head[name][0], _sum_up(name, state)
+        watch["has_candidate"] = is_broken or watch["total"] > watch["budget"]
+        self.swap_in(state)
+        return bool(watch["has_candidate"])
 
     def _after_alarm(self, name: Watch, report: Report) -> State:
         watch = self.state.head[name][0]
         finding, state = self.end_concept(name)
         if name == "features":  # The named columns restart, or they would be reported again.
-            named = report(finding)
-            feature_alarms.restart(state.features.columns, named, finding, int(watch["rows"]))
-        elif better := new_ground.explained(watch, self.state.concept, finding):
-            return state._replace(concept=better)
+            named, now = report(finding), int(watch["rows"])
+            feature_alarms.restart(state.features.columns, named, finding.n_after, now)
+        elif self.options.memory and (
+            pooled := extrapolation.explained(watch, self.state.concept, finding)
+        ):
+            return state._replace(concept=pooled)
         else:
             report(finding)
         return state
 
     def end_concept(self, name: Watch) -> tuple[Finding, State]:
         """What a watch would report now, and the state that would follow. Nothing is changed."""
-        watch, state = self.state.head[name][0], self.state
-        if name == "concept":
-            finding, model = concept_alarms.end_concept(watch, state.concept)
-            return finding, state._replace(concept=model)
-        finding, tables = feature_alarms.end_concept(watch, state.features)
-        return finding, state._replace(features=tables)
+        end = feature_alarms.end_concept if name == "features" else label_alarms.end_concept
+        finding, tables = end(self.state.head[name][0], getattr(self.state, name), self.options)
+        return finding, self.state.having(tables)
 
-    def _refit(self, name: Watch, state: State) -> None:
-        state, options = state._replace(head=state.head.copy()), self.options
-        watch = state.head[name][0]
-        if name == "concept":
-            model = concept.refit(watch, state.concept, options.target, options.season)
-            state, total = state._replace(concept=model), model.accounts["total"].sum()
-            watch["due"] = model.model["target"]["due"][0]
+    def _refit(self, name: Watch, state: State, first_target: Array | None = None) -> None:
+        head = state.head.copy()
+        if name == "features":
+            tables = features.refit(head[name][0], state.features, self.options)
+            state = State(head, tables, state.concept)
         else:
-            tables = features.refit(watch, state.features, options.season)
-            state, kinds = state._replace(features=tables), tables.channels
-            total = sum(each["account"]["total"].sum() for each in kinds)
-            watch["due"] = min(each["due"].min(initial=2 * watch["rows"]) for each in kinds)
-        # Evidence that the replay has brought to light is acted on at the watch's next row.
-        watch["total"] = total
-        watch["has_changed"] = name == "features" and state.features.columns["overlooked"].any()
+            model = labels.refit(head[name][0], state.concept, self.options, first_target)
+            state = State(head, state.features, model)
+        # What the fit has brought to light is acted on at the watch's next row.
+        head[name]["has_candidate"] = False
+        _sum_up(name, state)
         self.swap_in(state)
 
     def widen(self, n_features: int, are_pools: bool) -> None:
@@ -216,7 +244,7 @@ class Engine:
     def latest(self, n_rows: int, since: int) -> Array:
         """The last buffered rows of both watches, from the stream's row `since` on."""
         head, state = self.state.head[0], self.state
-        windows = [Window.of(head[name], getattr(state, name).history) for name in _WATCHES]
+        windows = [Window.of(head[name], getattr(state, name).history) for name in WATCHES]
         if windows[0].is_values:
             return windows[0].latest(min(n_rows, self.rows - since)).rows
         rows = np.concatenate([window.latest(n_rows).rows for window in windows])
@@ -229,5 +257,5 @@ class Engine:
         if len(state.features.columns):
             nats.append(feature_alarms.recent_divergence(head["features"], state.features, n_rows))
         if len(state.concept.model):
-            nats.append(concept_alarms.recent_divergence(head["concept"], state.concept, n_rows))
+            nats.append(label_alarms.recent_divergence(head["concept"], state.concept, n_rows))
         return max(nats)

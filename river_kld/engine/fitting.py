@@ -1,39 +1,85 @@
-"""Fits channels to their buffered values, which are given as (channel, row)."""
+"""Fits channels to their buffered values, which are given as (channel, row).
 
-import functools
+The channels of one call share their concept and their reference.
+"""
 
 import numpy as np
-from scipy.special import rel_entr
 
-from ..bets import outcomes as bets
-from ..bets.tempering import clustering
-from ..forecast.memory import has_memory
-from ..forecast.series import Season, Series, fit_forecast
 from ..numerics.arrays import Array
-from ..numerics.bins import Sorted, count_bins, fit_bins
+from ..numerics.bins import NUMBERS, OUTCOMES, Sorted, count_bins, fit_bins
+from ..numerics.records import picked, raw
 from ..rows.codes import MISSING
 from ..rows.window import Window
-from . import replay, schedule
-from .reference import Caution, Reference, do_cluster, lift_of, rebuild
-from .state import NUMBERS, OUTCOMES, picked, raw
+from . import alternatives, look_back, record, runs, schedule, steps
+from .channels import outcomes_of, repeats_of, settle_all
+from .evalues import caps_for, open_accounts
+from .forecast import fitting as forecasts
+from .forecast import residuals
+from .forecast.cycles import HOUR
+from .schedule import Setting
+from .state import SKIPPED_CODE, WEEK_HOURS
 
-_RARE_VALUE = 0.03  # Of the rows.
+_RARE_VALUE, _LATEST_ROWS = 0.03, 512  # A value is rare below this share of so many rows.
 _BRIEF_RUN = 125  # Rows. Longer runs of a constant are concepts.
-_RIPE_ROWS = 512  # Bins from so many rows serve for long.
-_OUTDATED = 0.03  # Nats a row, between the outcomes now and those that the bins were fitted on.
+_CONVERGED_ROWS = 512  # Bins from so many rows serve for long,
+_SETTLED_ROWS = 2000  # and from so many, for as long as the rows stay independent.
 _LONGEST_REFERENCE = 1 << 17  # Rows. Sums are kept as float32.
 
 
-def repeats_of(values: Array) -> Array:
-    repeats = np.zeros(values.shape, bool)
-    repeats[:, 1:] = values[:, 1:] == values[:, :-1]
-    return repeats
+def fit_series(
+    channels: Array,
+    values: Array,
+    repeats: Array,
+    window: Window,
+    setting: Setting,
+    budget: float,
+    calendars: Array | None = None,
+) -> Array:
+    """Fit forecasts, steps and runs, each channel with this `budget`. Returns the residuals.
+
+    `values` span the whole window, and the residuals only the current concept.
+    """
+    start = max(int(channels["onsets"][0, -1]) - window.first, 0)
+    n_known = values.shape[1] - schedule.held_out(channels, window.end)
+    record.age(channels["record"], window.end)
+    record.forget_swings(
+        channels["record"], forecasts.fit(channels, values[:, :n_known], window, setting, calendars)
+    )
+    adjusted, left = residuals.replay(channels, values, window, start)
+
+    # Once independent rows have a reference, the bets are sharper than the step test. And the
+    # median of two distinct values says no more than their shares do.
+    is_on = is_dependent(channels) | channels["is_ordered"] | has_interruption(channels)
+    is_on = (is_on | (left.shape[1] < _CONVERGED_ROWS)) & setting.has_memory
+    if is_on.any():
+        is_on &= forecasts.have_ranks(values)
+    if is_on.any():
+        steps.fit(channels, adjusted, window.first, n_known, budget)
+        if schedule.FIRST_FIT <= left.shape[1] == window.end <= schedule.YOUNG_ROWS:
+            look_back.find_steps(channels, adjusted, budget)
+    channels["steps"]["is_on"] = is_on
+    channels["steps"]["scale"][~is_on] = 0
+
+    known = slice(None), slice(n_known)
+    off_schedule = _off_schedule(channels, adjusted, window)[known]
+    values = values if adjusted is values else np.where(adjusted == SKIPPED_CODE, adjusted, values)
+    runs.fit(channels, values[known], repeats[known], off_schedule, window.first, budget, setting)
+    return left
+
+
+def _off_schedule(channels: Array, adjusted: Array, window: Window) -> Array:
+    found = np.zeros(adjusted.shape, bool)
+    if (has_schedule := channels["forecast"]["has_schedule"]).any():
+        hours = (window.clocks // HOUR % WEEK_HOURS).astype(np.intp)
+        is_fixed = channels["forecast"]["schedule"][has_schedule][:, hours] < np.inf
+        found[has_schedule] = is_fixed & (adjusted[has_schedule] != SKIPPED_CODE)
+    return found
 
 
 def do_repeats_tell(values: Array, start: int) -> Array:
-    """Where a repeat is an outcome of its own: where all values are rare, or come in runs."""
+    """A repeat is an outcome of its own where all values are rare, or where they come in runs."""
     repeats = repeats_of(values) & (values != MISSING)
-    ordered = np.sort(values[:, start:][:, -512:], axis=1)
+    ordered = np.sort(values[:, start:][:, -_LATEST_ROWS:], axis=1)
     reach = max(int(ordered.shape[1] * _RARE_VALUE), 1)
     is_common = (ordered[:, reach:] == ordered[:, :-reach]) & (ordered[:, reach:] != MISSING)
     tells: Array = ~is_common.any(axis=1)
@@ -46,114 +92,93 @@ def do_repeats_tell(values: Array, start: int) -> Array:
     return tells
 
 
-def fit_forecasts(
-    channels: Array, values: Array, window: Window, season: Season, calendars: Array | None = None
-) -> None:
-    """`values` are the window's first, and span earlier concepts: a cycle outlives an alarm."""
-    channels["forecast"]["is_used"] = False
-    # Two values leave nothing to rank.
-    wanted = (values != values.min(axis=1)[:, None]) & (values != values.max(axis=1)[:, None])
-    wanted = wanted.any(axis=1)
-    if wanted.any() and not isinstance(season, int) and calendars is None:
-        wanted &= has_memory(values)
-    for index in np.flatnonzero(wanted):
-        own, onsets = values[index], channels["onsets"][index]
-        rows, clocks = window.first + 1 + np.arange(values.shape[1]), window.clocks
-        concepts = len(onsets) - np.searchsorted(onsets, rows)
-        series = Series(own, rows, clocks[: len(own)], concepts).where(concepts < len(onsets))
-        calendar = None if calendars is None else (calendars[index], clocks[-1])
-        may_trend = onsets[-1] > onsets[0]  # A trend is a change until it has been reported.
-        fit_forecast(channels["forecast"][index], series, season, may_trend, calendar)
-
-
-def residuals_of(channels: Array, values: Array, window: Window) -> Array:
-    """This also brings each forecast's past up to the window's last row."""
-    values = np.ascontiguousarray(values)
-    if not channels["forecast"]["is_used"].any():
-        return values
-    left = np.empty(values.shape)
-    replay.residuals(channels, values, window.first, window.clocks, left)
-    return left
-
-
-def outcomes_of(channels: Array, left: Array, repeats: Array) -> Array:
-    found = np.empty(left.shape, np.intp)
-    replay.outcomes(channels, np.ascontiguousarray(left), np.ascontiguousarray(repeats), found)
-    return found
-
-
 def fit_outcomes(
-    channels: Array, left: Array, repeats: Array, for_numbers: bets.Weigh = bets.for_numbers
+    channels: Array,
+    left: Array,
+    repeats: Array | None = None,
+    for_numbers: alternatives.Weigh = alternatives.for_numbers,
 ) -> Array:
     """Set the bins, the weights and the stakes, and return the outcomes of these residuals."""
     bins = channels["bins"]
-    fit_bins(bins, Sorted(left), bets.LEVELS, may_select=False)
+    fit_bins(bins, Sorted(left), alternatives.LEVELS, may_select=False)
     is_number = bins["kind"] == NUMBERS
-    bins["edges"][is_number] = bets.with_far_edges(bins["edges"][is_number])
-    found = outcomes_of(channels, left, repeats)
-    counts, stakes = count_bins(found), channels["account"]["stakes"]
-    for own, weigh in ((is_number, for_numbers), (~is_number, bets.for_categories)):
+    bins["edges"][is_number] = alternatives.with_far_edges(bins["edges"][is_number])
+    outcomes = outcomes_of(channels, left, repeats)
+    counts = count_bins(outcomes, OUTCOMES + 1)[:, :OUTCOMES]
+    for own, weigh in ((is_number, for_numbers), (~is_number, alternatives.for_categories)):
         if own.any():
-            made = bets.shared(weigh, counts[own])
-            channels["weights"][own], stakes[own], channels["scores"][own] = made
+            bets = alternatives.shared(weigh, counts[own])
+            channels["weights"][own, :OUTCOMES] = bets.weights
+            channels["scores"][own, :OUTCOMES] = bets.scores
+            channels["account"]["stakes"][own] = bets.stakes
     channels["counts"] = counts
-    return found
-
-
-def fit_bets(
-    channels: Array,
-    left: Array,
-    repeats: Array,
-    now: int,
-    is_wary: Array,
-    setting: schedule.Setting,
-) -> None:
-    """`fit_outcomes` and `fit_accounts`, except for channels that are best left as they are."""
-    is_kept = are_settled(channels, setting) & ~is_wary
-    if is_kept.any():
-        is_kept &= _are_as_fitted(channels, outcomes_of(channels, left, repeats))
-        accounts = channels["account"]
-        shrunk = np.minimum(_LONGEST_REFERENCE / (accounts["rows"] + 1), 1)
-        accounts["rows"] *= shrunk
-        accounts["sums"] *= shrunk[:, None]
-        schedule.plan_next_fit(channels, now, is_wary, is_ripe=True, setting=setting)
-    if not is_kept.any():
-        fit_accounts(channels, fit_outcomes(channels, left, repeats), now, is_wary, setting)
-    elif len(rest := np.flatnonzero(~is_kept)):
-        own = picked(channels, rest)
-        fit_accounts(own, fit_outcomes(own, left[rest], repeats[rest]), now, is_wary[rest], setting)
-        raw(channels)[rest] = raw(own)
-
-
-def are_settled(channels: Array, setting: schedule.Setting) -> Array:
-    """Those whose reference may go on growing, beyond the buffer."""
-    is_free = ~is_dependent(channels) & (channels["account"]["toll"] == 0)
-    settled: Array = is_free & (channels["counts"].sum(axis=1) >= setting.settled_rows)
-    return settled
-
-
-def _are_as_fitted(channels: Array, found: Array) -> Array:
-    """Whether the outcomes are still independent, and still fill the bins as they did."""
-    before, after, n = channels["counts"] + 0.5, count_bins(found) + 0.5, found.shape[1]
-    nats = rel_entr(*(each / each.sum(axis=1, keepdims=True) for each in (after, before)))
-    are_alike: Array = nats.sum(axis=1) < _OUTDATED + OUTCOMES / (2 * n)  # That much is chance.
-    return are_alike & ~do_cluster(clustering(channels["weights"], found), n)
-
-
-def fit_accounts(
-    channels: Array, found: Array, now: int, is_wary: Array, setting: schedule.Setting
-) -> None:
-    """Rebuild channels of one concept from their outcomes, which end at the watch's row `now`."""
-    start = max(int(channels["reference_from"][0]), now - found.shape[1])
-    found = np.ascontiguousarray(found[:, found.shape[1] - (now - start) :])
-    channels["account"]["toll"] = channels["forecast"]["error"] * channels["forecast"]["is_used"]
-    settle = functools.partial(replay.settle_channels, channels, found, start)
-    reference = Reference.of(channels["weights"], found, start)
-    accounts, caution = channels["account"][:, None], Caution(lift_of(channels["weights"]))
-    is_wary = rebuild(accounts, channels["lessons"], reference, settle, is_wary, setting, caution)
-    schedule.plan_next_fit(channels, now, is_wary, now - start >= _RIPE_ROWS, setting)
+    return outcomes
 
 
 def is_dependent(channels: Array) -> Array:
-    dependent: Array = channels["forecast"]["is_used"] | channels["account"]["is_tempered"]
+    dependent: Array = channels["forecast"]["is_used"] | channels["record"]["is_dependent"]
     return dependent
+
+
+def has_interruption(channels: Array) -> Array:
+    """Which references hold a change that was taken off again."""
+    found: Array = channels["reference_from"] < channels["bets_from"]
+    return found
+
+
+def are_settled(channels: Array, setting: Setting) -> Array:
+    """Such channels keep their bins, so that their reference can grow beyond the buffer."""
+    is_full = channels["counts"].sum(axis=1) >= min(setting.capacity, _SETTLED_ROWS)
+    settled: Array = is_full & ~is_dependent(channels) & ~channels["is_ordered"]
+    return settled
+
+
+def fit_bets(channels: Array, left: Array, repeats: Array, now: int, setting: Setting) -> None:
+    """`fit_outcomes` and `fit_accounts`, except for the channels that have settled."""
+    is_settled = are_settled(channels, setting)
+    if not is_settled.any():
+        return fit_accounts(channels, fit_outcomes(channels, left, repeats), now, setting)
+    accounts = channels["account"]
+    shrunk = np.minimum(_LONGEST_REFERENCE / (accounts["rows"] + 1), 1)
+    accounts["rows"] *= shrunk
+    accounts["sums"] *= shrunk[:, None]
+    schedule.plan_next_fit(channels, now, ~is_settled, has_converged=True, setting=setting)
+    if len(rest := np.flatnonzero(~is_settled)):
+        own = picked(channels, rest)
+        fit_accounts(own, fit_outcomes(own, left[rest], repeats[rest]), now, setting)
+        raw(channels)[rest] = raw(own)
+
+
+def fit_accounts(channels: Array, outcomes: Array, now: int, setting: Setting) -> None:
+    """Bring the record up to date, and replay the bets on outcomes that end at the row `now`."""
+    outcomes = reference_of(channels, outcomes, now)
+    n_known, records = outcomes.shape[1] - schedule.held_out(channels, now), channels["record"]
+    # Independent channels are measured only when they would raise an alarm.
+    measured = (channels["forecast"]["is_used"] | has_interruption(channels)) & setting.has_memory
+    if measured.any():
+        own, weights = records[measured], channels["weights"][measured]
+        record.measure_bets(own, weights, outcomes[measured, :n_known], record.FOR_COLUMNS)
+        records[measured] = own
+    replay_accounts(channels, outcomes, now, setting)
+    has_converged = outcomes.shape[1] >= _CONVERGED_ROWS
+    schedule.plan_next_fit(channels, now, is_dependent(channels), has_converged, setting)
+
+
+def reference_of(channels: Array, outcomes: Array, now: int) -> Array:
+    """Those of the latest outcomes that belong to the reference."""
+    n_rows = min(now - int(channels["reference_from"][0]), outcomes.shape[1])
+    return np.ascontiguousarray(outcomes[:, outcomes.shape[1] - n_rows :])
+
+
+def replay_accounts(channels: Array, outcomes: Array, now: int, setting: Setting) -> None:
+    """Settle the reference afresh, so that a fit loses no evidence."""
+    first, accounts, records = now - outcomes.shape[1], channels["account"], channels["record"]
+    exponents = np.ones(records["exponents"].shape)
+    if setting.has_memory:
+        is_ordered = channels["is_ordered"] | records["is_dependent"]
+        exponents = record.exponents_of(records, channels["onsets"], is_ordered, now)
+    open_accounts(accounts, exponents, first, setting.budget, setting.floor)
+    forecast = channels["forecast"]
+    accounts["floor"] += np.where(forecast["uses_cycle"], forecast["cycle"]["error"], 0)
+    accounts["caps"] = caps_for(channels["weights"])
+    settle_all(channels, outcomes, first)

@@ -1,70 +1,25 @@
 """The per-row loop, which serves `update` and `update_many` alike."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from ..bets.outcomes import MEDIAN
 from ..numerics.arrays import Array
+from ..numerics.bins import OFF
 from ..numerics.compiled import inlined, pasted
+from ..numerics.records import Record
 from ..rows.codes import MISSING
-from . import state as tables
-from .accounts import settle
-from .channels import extend_runs, is_unseen, outcome_of, pair_value, residual
-from .labels import class_of, left_of, locate, predict, weigh_class
-from .motion import centre, project
-from .state import CLOCK, LATEST, OFF, POSITION, Record
+from ..rows.window import CLOCK, POSITION
+from .channels import bet_on, observe, outcome_of
+from .evalues import settle
+from .features.directions import centre, project
+from .features.pairs import pair_value
+from .labels.alternatives import weigh_class
+from .labels.prediction import class_of, left_of, predict
+from .labels.regions import locate
+from .runs import is_unseen
+from .state import LATEST, Concept, Features, State
 
 _LABEL, _CLOCK = -2, -1  # They follow the features of a row that is passed in.
 OUTAGE_ROWS = 16  # Unlabelled rows on end, after which the labels may have stopped.
-
-
-class Features(NamedTuple):
-    """The test of P(x), or of one number."""
-
-    history: Array  # (capacity, width): row `i` of the watch is at `i % capacity`.
-    columns: Array  # Channels. There are none before the first fit.
-    pairs: Array  # Channels.
-    directions: Array  # Channels: one for each of `DIRECTION_RATES`, or none.
-    motion: Array  # What the directions are worked out from, with a column for each column.
-    seen: Array  # (column, byte)
-    calendar: Array  # (column, 2, hour), where rows have a clock.
-
-    @classmethod
-    def blank(cls, history: Array) -> "Features":
-        channels, seen = np.zeros(0, tables.CHANNEL), np.zeros((0, tables.SEEN_BYTES), np.uint8)
-        motion, calendar = np.zeros((0, 0), np.float32), np.zeros((0, 2, tables.HOURS))
-        return cls(history, channels, channels, channels, motion, seen, calendar)
-
-    @property
-    def channels(self) -> tuple[Array, Array, Array]:
-        return self.columns, self.pairs, self.directions
-
-
-class Concept(NamedTuple):
-    """The test of P(y given x)."""
-
-    history: Array
-    model: Array  # One record, or none before the first fit.
-    inputs: Array
-    terms: Array
-    nodes: Array
-    accounts: Array  # One for each region.
-
-    @classmethod
-    def blank(cls, history: Array) -> "Concept":
-        kinds = tables.MODEL, tables.INPUT, tables.TERM, tables.NODE, tables.ACCOUNT
-        return cls(history, *(np.zeros(0, kind) for kind in kinds))
-
-    def copy(self) -> "Concept":
-        """With its own copy of the tables that a prediction writes to."""
-        return self._replace(model=tables.joined(self.model), inputs=tables.joined(self.inputs))
-
-
-class State(NamedTuple):
-    head: Array  # One record.
-    features: Features
-    concept: Concept
 
 
 @pasted
@@ -97,7 +52,7 @@ def run(state: State, rows: Array) -> bool:
 
 @inlined
 def _needs_attention(watch: Record) -> bool:
-    return bool(watch.has_changed or watch.rows >= watch.due)
+    return bool(watch.has_candidate or watch.rows >= watch.due)
 
 
 @inlined
@@ -118,23 +73,19 @@ def _watch_features(watch: Record, features: Features, row: Array, clock: float)
         if channel.bins.kind == OFF:
             continue
         value = channel.fill if row[index] == MISSING else row[index]
-        is_repeat = value == channel.runs.previous
-        if extend_runs(channel.runs, value, is_repeat, is_unseen(features.seen, index, value)):
-            total += 2 * watch.budget
-        left = residual(channel.forecast, value, now, clock)
-        channel.expected = value - left + channel.bins.edges[MEDIAN]
-        outcome = outcome_of(channel, left, is_repeat)
+        is_repeat, channel.runs.previous = value == channel.runs.previous, value
+        is_new = is_unseen(channel.runs, features.seen, index, value)
+        outcome, is_broken = observe(channel, value, is_repeat, is_new, now, clock)
+        watch.has_candidate |= is_broken
         channel.score = channel.scores[outcome]
-        settle(channel.account, channel.weights[outcome], now)
-        total += channel.account.total
+        total += bet_on(channel, outcome, now)
     for index in range(len(features.pairs)):
         channel = features.pairs[index]
         if channel.bins.kind == OFF:
             continue
         first, second = columns[channel.pair[0]].score, columns[channel.pair[1]].score
         outcome = outcome_of(channel, pair_value(first, second, channel.pair_slope), False)
-        settle(channel.account, channel.weights[outcome], now)
-        total += channel.account.total
+        total += bet_on(channel, outcome, now)
     if len(features.directions):
         for index in range(features.motion.shape[1]):
             features.motion[LATEST, index] = columns[index].score
@@ -142,10 +93,9 @@ def _watch_features(watch: Record, features: Features, row: Array, clock: float)
     for index in range(len(features.directions)):
         channel = features.directions[index]
         outcome = outcome_of(channel, project(features.motion, index), False)
-        settle(channel.account, channel.weights[outcome], now)
-        total += channel.account.total
+        total += bet_on(channel, outcome, now)
     watch.total = total
-    watch.has_changed |= total > watch.budget
+    watch.has_candidate |= total > watch.budget
 
 
 @pasted
@@ -160,10 +110,9 @@ def _watch_label(watch: Record, concept: Concept, row: Array, clock: float) -> N
     else:
         target, value = model.target, left_of(model, label, expected)
         is_repeat, model.label = label == model.label, label
-        if extend_runs(target.runs, value, is_repeat, False):
-            watch.total += 2 * watch.budget
-        outcome = outcome_of(target, residual(target.forecast, value, now, clock), is_repeat)
+        outcome, is_broken = observe(target, value, is_repeat, False, now, clock)
+        watch.has_candidate |= is_broken
         weights = target.weights[outcome]
     for member in range(locate(model, concept.inputs, concept.nodes, model.members[:])):
         watch.total += settle(concept.accounts[model.members[member]], weights, now)
-    watch.has_changed |= watch.total > watch.budget
+    watch.has_candidate |= watch.total > watch.budget

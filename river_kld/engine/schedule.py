@@ -1,25 +1,37 @@
-"""When a channel is fitted, on which rows, and how a new concept begins."""
+"""When a channel is fitted, and on which rows."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..forecast.cycles import WEEK
-from ..forecast.series import Season
 from ..numerics.arrays import Array
+from ..numerics.records import Record
 from ..rows.codes import MISSING
 from ..rows.window import Window
-from .state import CHANNEL, GAP, NEVER, OUTSIDE, UNSEEN, Record
+from .state import GAP, UNSEEN
 
-FIRST_FIT = 32
+Season = str | int | None
+
+FIRST_FIT = 32  # Rows.
+YOUNG_ROWS = 256  # Up to this age each fit looks back for a step, and so is never put off.
 WARNING_LEVEL = 0.7  # A warning is this share of the way to the threshold, in log wealth.
 _SUSPECT = 10  # Times all that has been staked.
-_SHORTEST_GAP = 16
-_LONGEST_GAP = 1 << 16
-_WARY_GAPS = 2048, 8192  # Where rows are dependent, there is more to learn and to keep current.
-_SHORTEST_HORIZON = 1 << 14
-_SETTLED_ROWS = 2000
-_WORK_PER_TURN, _ROWS_OF_OVERHEAD = 200_000, 300
+_SHORTEST_GAP, _LONGEST_GAP = 16, 1 << 16  # Rows between two fits.
+_DEPENDENT_GAP = 4096  # The longest where rows are dependent, so that the record stays current.
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 8, 128  # One in so many of a concept's rows, up to so many.
+_WORK_PER_TURN = 200_000  # Values, which take some 30 ms to fit.
+_ROWS_OF_OVERHEAD = 300  # What a channel's fit costs beyond its rows.
+
+
+class Options(NamedTuple):
+    """KLD's parameters."""
+
+    budget: float
+    watch: str
+    target: str
+    season: Season
+    floor: float
+    memory: bool | str
 
 
 class Setting(NamedTuple):
@@ -28,21 +40,19 @@ class Setting(NamedTuple):
     budget: float
     floor: float
     season: Season
-    horizon: float  # The rows over which a slow swing is remembered: a week's, or more.
+    has_memory: bool  # Whether rows that resemble their neighbours are normal.
+    capacity: int  # Of the buffer.
     longest_gap: int
-    settled_rows: int  # Bins that were fitted on so many serve for good.
-    may_skip: bool = True  # Whether a ripe channel may go without its next fit.
 
     @classmethod
-    def of(cls, watch: Record, window: Window, capacity: int, season: Season) -> "Setting":
-        budget, floor = float(watch["budget"]), float(watch["floor"])
-        clocks = window.clocks[window.clocks > MISSING]
-        settled = min(capacity, _SETTLED_ROWS)
-        if not len(clocks):
-            return cls(budget, floor, season, _SHORTEST_HORIZON, _LONGEST_GAP, settled)
-        weekly = len(clocks) * WEEK / max(np.ptp(clocks), WEEK / 1000)
+    def of(cls, watch: Record, window: Window, capacity: int, options: Options) -> "Setting":
+        has_memory = options.memory
+        if has_memory == "auto":
+            has_memory = not (window.is_values and window.is_bits)
         # The calendar has to see every row before it leaves the buffer.
-        return cls(budget, floor, season, max(weekly, _SHORTEST_HORIZON), capacity // 2, settled)
+        longest_gap = capacity // 2 if window.latest(1).clocks[0] > MISSING else _LONGEST_GAP
+        budget = float(watch["budget"])
+        return cls(budget, options.floor, options.season, bool(has_memory), capacity, longest_gap)
 
 
 class Turn:
@@ -64,32 +74,22 @@ class Turn:
         is_in_time = work.cumsum() - work < self._left
         self._left -= work.sum()
         # The wealth that raised an alarm has to go at once.
-        taken: Array = is_due & (is_in_time | (channels["reference_from"] == self._now))
+        taken: Array = is_due & (is_in_time | (channels["bets_from"] == self._now))
         return taken
 
 
-def new_channels(count: int, start: int) -> Array:
-    channels = np.zeros(count, CHANNEL)
-    channels["fill"], channels["pair"], channels["runs"]["limits"] = MISSING, -1, NEVER
-    channels["onsets"], channels["reference_from"] = start, start
-    channels["lessons"]["powers"] = 1
-    return channels
-
-
 def plan_next_fit(
-    channels: Array, now: int, is_wary: Array, is_ripe: bool, setting: Setting
+    channels: Array, now: int, is_dependent: Array, has_converged: bool, setting: Setting
 ) -> None:
     """When the concept is about twice as old, or four times if there is little left to learn.
 
-    Round rows let channels be fitted together.
+    Fits fall on round rows, so that channels are fitted together.
     """
     age = now - int(channels["onsets"][0, -1])
-    gap = 1 << max(age, _SHORTEST_GAP).bit_length() - 1
-    wary_gap = min(max(gap // 2, _SHORTEST_GAP), max(gap // 8, _WARY_GAPS[0]), _WARY_GAPS[1])
-    gap = min(gap, setting.longest_gap)
-    skipped = min(2 * gap * (is_ripe and setting.may_skip), setting.longest_gap - gap)
+    gap = min(1 << max(age, _SHORTEST_GAP).bit_length() - 1, setting.longest_gap)
+    skipped = min(2 * gap, setting.longest_gap - gap) if has_converged else 0
     channels["due"] = np.where(
-        is_wary, _round_row(now, min(wary_gap, gap)), _round_row(now, gap) + skipped
+        is_dependent, _round_row(now, min(gap, _DEPENDENT_GAP)), _round_row(now, gap) + skipped
     )
 
 
@@ -100,37 +100,24 @@ def _round_row(now: int, gap: int) -> int:
 def put_off(channels: Array, wealth: Array, now: int, budget: float) -> None:
     """High wealth or a run may be the start of a change, which a fit would take for normal."""
     lengths, limits = channels["runs"]["lengths"], channels["runs"]["limits"]
-    is_running = ((lengths > 1) & (limits <= FIRST_FIT))[:, [GAP, OUTSIDE, UNSEEN]].any(axis=1)
-    staked = now - channels["reference_from"]
-    is_suspect = (is_running | is_rich(wealth, staked, budget)) & (staked > 0)
+    is_running = ((lengths > 1) & (limits <= FIRST_FIT))[:, [GAP, UNSEEN]].any(axis=1)
+    staked = now - channels["bets_from"]
+    is_rich = wealth > np.minimum(budget**WARNING_LEVEL, _SUSPECT * staked)
+    is_suspect = (is_running | is_rich & (now > YOUNG_ROWS)) & (staked > 0)
     channels["due"][is_suspect & (channels["due"] <= now)] = now + FIRST_FIT
 
 
-def is_rich(wealth: Array, staked: Array, budget: float) -> Array:
-    rich: Array = wealth > np.minimum(budget**WARNING_LEVEL, _SUSPECT * staked)
-    return rich
-
-
-def held_out(n_rows: int) -> int:
-    """For the same reason the latest rows are replayed, but not learned from."""
-    return min(n_rows // 8, 128)
-
-
-def restart(channel: Record, onset: int, now: int) -> None:
-    """Begin a new concept. Its reference leaves out the rows that were picked for being odd."""
-    channel["onsets"] = np.append(channel["onsets"][1:], max(onset, channel["onsets"][-1]))
-    restart_reference(channel, now)
-
-
-def restart_reference(channel: Record, now: int) -> None:
-    channel["reference_from"], channel["due"] = now, now
-    channel["runs"]["lengths"] = channel["counts"] = channel["overlooked"] = 0
+def held_out(channels: Array, now: int) -> int:
+    """For the same reason, so many of the latest rows are replayed but not learned from."""
+    age, since_alarm = now - int(channels["onsets"][0, -1]), now - int(channels["bets_from"][0])
+    return min(age // _HELD_OUT_SHARE, _MOST_HELD_OUT, since_alarm)
 
 
 def by_concept(channels: Array, wanted: Array) -> list[Array]:
     """The wanted channels, in groups whose concepts began together."""
-    groups: dict[tuple[int, int], list[int]] = {}
-    onsets, starts = channels["onsets"][:, -1].tolist(), channels["reference_from"].tolist()
+    groups: dict[tuple[int, ...], list[int]] = {}
+    starts = channels["onsets"][:, -1], channels["reference_from"], channels["bets_from"]
+    keys = list(zip(*(each.tolist() for each in starts)))
     for index in np.flatnonzero(wanted).tolist():
-        groups.setdefault((onsets[index], starts[index]), []).append(index)
+        groups.setdefault(keys[index], []).append(index)
     return [np.array(group) for group in groups.values()]

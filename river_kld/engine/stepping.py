@@ -15,8 +15,8 @@ from numba.extending import intrinsic
 
 from ..numerics.arrays import Array
 from ..numerics.compiled import machine_code
-from .loop import Concept, Features, State, run
-from .state import HEAD
+from .loop import run
+from .state import HEAD, Concept, Features, State
 
 _NO_ROWS = np.zeros((0, 1))
 _BLANK = State(np.zeros(1, HEAD), Features.blank(_NO_ROWS), Concept.blank(_NO_ROWS))

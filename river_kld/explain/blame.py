@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..engine.findings import Expectation
-from ..engine.state import EXTRAS
 from ..numerics.arrays import Array
+from ..rows.window import EXTRAS
+from .findings import Expectation
 
 _LEAST_SHARE = 0.01
 _LOCAL = 10  # A chi-square that hardly any of a hundred places reaches by chance.

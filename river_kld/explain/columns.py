@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from ..numerics.arrays import Array
+from ..numerics.divergence import divergence
 from ..report import ColumnChange, feature_text
 from ..rows.codes import LARGEST, MISSING, is_number
 from .evidence import Evidence, differing
@@ -35,20 +36,12 @@ def compare(
         kind, text = _describe(old, new, column, evidence) or _shape(labels, counts)
         was, now = (dict(zip(labels, (each / each.sum()).tolist())) for each in counts)
         sentence = f"{feature_text(column.name)} {text}"
-        changes.append(ColumnChange(column.name, kind, _divergence(counts), was, now, sentence))
+        changes.append(ColumnChange(column.name, kind, divergence(*counts), was, now, sentence))
     return changes
 
 
 def largest_first(changes: list[ColumnChange]) -> tuple[ColumnChange, ...]:
     return tuple(sorted(changes, key=lambda change: -change.divergence))
-
-
-def _divergence(counts: Array) -> float:
-    before, after = counts
-    usual = (before + 0.5) / (before + 0.5).sum()
-    by_chance = (np.count_nonzero(after) - 1) / 2 * (1 / after.sum() + 1 / before.sum())
-    nats = float(rel_entr(after / after.sum(), usual).sum())
-    return float(max(nats - by_chance, nats / 4))
 
 
 def _describe(old: Array, new: Array, column: Column, evidence: Evidence) -> Told | None:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.findings import Expectation
-from ..engine.state import EXTRAS, LABEL
 from ..numerics.arrays import Array
 from ..report import Region, feature_text
 from ..rows.codebook import Codebook
+from ..rows.window import EXTRAS, LABEL
 from . import blame
 from .conditions import Condition, on_feature, round_cuts
+from .findings import Expectation
 from .regions import Found, Search, as_region, tally_of
 from .swings import inflation
 from .wording import number_text

@@ -4,8 +4,6 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from ..engine.findings import Finding
-from ..engine.state import CLOCK, POSITION
 from ..numerics.arrays import Array
 from ..report import ColumnChange, Drift, Kind, Region
 from ..rows.codebook import Codebook
@@ -13,10 +11,11 @@ from ..rows.codes import LARGEST
 from ..rows.counters import are_counters
 from ..rows.layout import Layout
 from ..rows.tables import VALUE
-from ..rows.window import Window
+from ..rows.window import CLOCK, POSITION, Window
 from .blame import ranked
 from .columns import Column, compare, largest_first
 from .concepts import Change, concept_change
+from .findings import Finding
 from .regions import Search, as_region, tally_of_rows
 
 _ROWS_BEFORE = 1000

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from ..engine.state import ABSENT, BINS, NUMBERS, OUTCOMES
 from ..numerics.arrays import Array
-from ..numerics.bins import Sorted, count_bins, find_bins, fit_bins
+from ..numerics.bins import ABSENT, BINS, NUMBERS, OUTCOMES, Sorted, count_bins, find_bins, fit_bins
 from ..rows.codes import LARGEST, MISSING, is_number
 from .swings import inflation
 

@@ -2,19 +2,17 @@
 
 import numpy as np
 
-from ..engine.state import (
-    ABSENT,
-    CATEGORIES,
-    HASHES,
-    NUMBERS,
-    OTHER,
-    OUTCOMES,
-    STILL_ABSENT,
-    Record,
-)
 from ..rows.codes import LARGEST, MISSING
 from .arrays import Array
 from .compiled import compiled, inlined
+from .records import Record, record_type
+
+OUTCOMES = 32  # The bins of a number or the commonest categories, and then these four:
+STILL_ABSENT = 28  # Missing, as the last value was. A gap is one event, and its length a run.
+REPEAT, ABSENT, OTHER = 29, 30, 31  # Equal to the last value; missing; any other category.
+# What a column's bins hold. One that is off is not watched. Hashes are categories by the range.
+OFF, NUMBERS, CATEGORIES, HASHES = range(4)
+BINS = record_type(edges=("f8", OUTCOMES), kind="i8")
 
 _FLOAT32_ERROR = 1.2e-7
 
@@ -25,8 +23,8 @@ class Sorted:
     def __init__(self, columns: Array) -> None:
         self.values = values = np.ascontiguousarray(np.sort(columns, axis=1))
         self.missing = self.categories = np.zeros(len(values), np.intp)
-        if values[:, 0].min() == MISSING or values[:, -1].max() > LARGEST:
-            self.missing = np.count_nonzero(values == MISSING, axis=1)
+        if values[:, 0].min() <= MISSING or values[:, -1].max() > LARGEST:
+            self.missing = np.count_nonzero(values <= MISSING, axis=1)
             self.categories = np.count_nonzero(values > LARGEST, axis=1)
         self.numbers = values.shape[1] - self.missing - self.categories
 
@@ -60,9 +58,8 @@ def fit_bins(bins: Array, ordered: Sorted, levels: Array, may_select: bool) -> N
     will seem to decline: unless `may_select`, all share bins by their hashes instead.
     """
     cuts = ordered.quantiles(levels)
-    if (
-        not may_select
-    ):  # With an edge on each fitted value, all new values would seem a little higher.
+    if not may_select:
+        # With an edge on each fitted value, all new values would seem a little higher.
         cuts = (cuts + ordered.quantiles(levels, below=1)) / 2
     edges = np.full((len(cuts), OUTCOMES), np.inf)
     edges[:, : len(levels)] = _edges(cuts, slack(cuts, cuts[:, -1:] - cuts[:, :1]))
@@ -72,15 +69,13 @@ def fit_bins(bins: Array, ordered: Sorted, levels: Array, may_select: bool) -> N
         codes, counts = np.unique(values, return_counts=True)
         are_few = len(codes) <= STILL_ABSENT and np.count_nonzero(counts == 1) < len(values) / 20
         if are_few or may_select:
+            bins["kind"][column] = CATEGORIES
             own = np.sort(codes[np.argsort(-counts, kind="stable")[:STILL_ABSENT]])
         else:
-            own = _edges(values[None, np.arange(1, STILL_ABSENT) * len(values) // STILL_ABSENT], 0)[
-                0
-            ]
-        edges[column], bins["kind"][column] = (
-            np.inf,
-            CATEGORIES if are_few or may_select else HASHES,
-        )
+            bins["kind"][column] = HASHES
+            ranks = np.arange(1, STILL_ABSENT) * len(values) // STILL_ABSENT
+            [own] = _edges(values[None, ranks], 0)
+        edges[column] = np.inf
         edges[column, : len(own)] = own
     bins["edges"] = np.sort(edges, axis=1)
 

@@ -20,8 +20,8 @@ _OPTIONS: dict[str, Any] = {
 }
 # Numba would reuse a cached function after a change to one that it calls from another file.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-_CHECKS = os.environ.get("NUMBA_BOUNDSCHECK", "")
-_VERSION = hashlib.blake2s(_SOURCES + _CHECKS.encode()).hexdigest()[:8]
+SOURCE_VERSION = hashlib.blake2s(_SOURCES).hexdigest()[:8]
+_VERSION = SOURCE_VERSION + os.environ.get("NUMBA_BOUNDSCHECK", "")
 
 
 def compiled(function: Function) -> Function:

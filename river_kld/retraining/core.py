@@ -49,7 +49,7 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         self.model: Any = model
         self.feed = parameters.one_of("feed", feed, "auto", "rows", "errors")
         if detector is None:
-            detector = KLD(watch="concept", target=self._TARGET)
+            detector = KLD(watch="concept", target=self._TARGET, memory=True)
         self.detector = checked_detector(detector, must_take_rows=feed == "rows")
         self._feeds_rows = feed == "rows" or (feed == "auto" and takes_rows(detector))
         self._inverts_errors = wants_hits(detector)

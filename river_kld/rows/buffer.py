@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..numerics.arrays import Array
-from .codes import MISSING, is_number
+from .codes import MISSING
 
 Row = tuple[float, ...]
 
@@ -27,18 +27,6 @@ def with_labels(codes: Array, labels: Array, first_position: int) -> Array:
     rows[:, LABEL] = labels
     rows[:, POSITION] = np.arange(first_position, first_position + len(codes))
     return rows
-
-
-def is_counter(columns: Array) -> Array:
-    """Which features only ever step one way, as row ids and timestamps do."""
-    first_steps = columns[..., 1:16] - columns[..., :-1][..., :15]
-    if (np.minimum(first_steps.max(axis=-1), -first_steps.min(axis=-1)) > 0).all():
-        return np.zeros(columns.shape[:-1], bool)
-    rises = np.count_nonzero(columns[..., 1:] > columns[..., :-1], axis=-1)
-    falls = np.count_nonzero(columns[..., 1:] < columns[..., :-1], axis=-1)
-    one_way = (np.minimum(rises, falls) == 0) & (rises + falls >= 16)
-    counters: Array = one_way & is_number(columns[..., 0])
-    return counters
 
 
 @dataclass(slots=True)

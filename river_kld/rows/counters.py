@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..numerics.arrays import Array
-from .codes import LARGEST
+from .codes import LARGEST, is_number
 
 # Seconds since 1970, from 2001 to 2096, and then in finer units. Last, dates such as 20240131.
 _EPOCHS = [(1e9 * 1000**unit, 4e9 * 1000**unit) for unit in range(4)] + [(19_700_101, 21_001_231)]
@@ -18,6 +18,27 @@ def are_counters(columns: Array) -> Array:
     if columns.shape[1] > _LATEST_ROWS:  # A coarse one may need more rows to show its steps.
         counters |= _are_counters(columns)
     return counters
+
+
+def step_one_way(columns: Array) -> Array:
+    """Which features only ever step one way, as row ids and timestamps do. It is quick."""
+    first_steps = columns[..., 1:16] - columns[..., :-1][..., :15]
+    if (np.minimum(first_steps.max(axis=-1), -first_steps.min(axis=-1)) > 0).all():
+        return np.zeros(columns.shape[:-1], bool)
+    rises = np.count_nonzero(columns[..., 1:] > columns[..., :-1], axis=-1)
+    falls = np.count_nonzero(columns[..., 1:] < columns[..., :-1], axis=-1)
+    one_way = (np.minimum(rises, falls) == 0) & (rises + falls >= 16)
+    counters: Array = one_way & is_number(columns[..., 0])
+    return counters
+
+
+def is_counter_in_both(old: Array, new: Array) -> bool:
+    """For one column of two tables. Unlike a stream, a table may merely be sorted by it."""
+    if not are_counters(old[None])[0] or (len(new) >= 16 and not are_counters(new[None])[0]):
+        return False
+    steps, is_time = np.diff(old), old.min() > _EARLIEST.min()
+    is_even = abs(np.median(old) - (old[0] + old[-1]) / 2) < np.ptp(old) / 10
+    return bool(is_time or (is_even and steps.all() and not (steps % 1).any()))
 
 
 def _are_counters(columns: Array) -> Array:

@@ -1,15 +1,19 @@
-"""A watch's ring of recent rows."""
+"""KLD's ring buffer of recent rows, and stretches of it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.state import CLOCK, EXTRAS, Record
 from ..numerics.arrays import Array
+from ..numerics.records import Record
 from .codes import MISSING
 
+# A buffered row is its features and then these. A single value is buffered alone.
+LABEL, CLOCK, POSITION = -3, -2, -1
+EXTRAS = 3
+
 MOST_ROWS = 8192
-ROWS_OF_BITS = 848  # Forests hold hundreds of detectors, and bits have no cycle to find.
+ROWS_OF_BITS = 512  # Forests hold hundreds of detectors, and bits have no cycle to find.
 _FEWEST_ROWS = 512
 _MOST_VALUES = 1 << 20
 _CACHED_ROWS = 1024  # Turning rows into columns is several times faster within the cache.

@@ -1,0 +1,1 @@
+"""The test of P(x), or of one number."""

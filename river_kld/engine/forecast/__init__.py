@@ -1,0 +1,1 @@
+"""What a number is expected to be: its level, its cycle and its recent values."""

@@ -1,0 +1,323 @@
+"""Races that a model's own errors start, and the models and calls that a wrapper must take."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import Tally, dicts, reversal, rng, slow, state
+from river import (
+    bandit,
+    base,
+    drift,
+    ensemble,
+    evaluate,
+    feature_extraction,
+    linear_model,
+    metrics,
+    model_selection,
+    naive_bayes,
+    preprocessing,
+)
+from test_retraining import hits, stream
+
+from river_kld import KLD, RetrainingClassifier, RetrainingRegressor
+from river_kld.common.models import untrained
+from river_kld.retraining import vote
+from river_kld.retraining.unrest import Unrest
+
+
+def wandering(n=5000, seed=0):
+    """The boundary turns all the time, and the labels are independent of each other."""
+    X, angle = rng(seed).normal(size=(n, 2)), 1.2 * slow(rng(seed + 1), n, 0.99)
+    score = X[:, 0] * np.cos(angle) + X[:, 1] * np.sin(angle)
+    return list(zip(dicts(X), score.tolist()))
+
+
+WANDERING = [(x, score > 0) for x, score in wandering()]
+
+
+def accuracy(model, rows, delay=None):
+    return evaluate.progressive_val_score(rows, model, metrics.Accuracy(), delay=delay).get()
+
+
+def test_errors_alone_start_races_and_raise_no_alarm():
+    drifts = []
+    model = RetrainingClassifier(naive_bayes.GaussianNB(), drift.NoDrift(), on_drift=drifts.append)
+    assert accuracy(model, WANDERING) > accuracy(naive_bayes.GaussianNB(), WANDERING) + 0.05
+    assert drifts == model.drifts == []
+
+
+def test_the_alarms_are_those_of_the_detector_alone():
+    hits(model := RetrainingClassifier(naive_bayes.GaussianNB()), WANDERING)
+    assert model.drifts == model.detector.clone().update_many(*zip(*WANDERING))
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_a_regressor_keeps_up_in_any_unit(unit):
+    def error(model, unit):
+        rows = [(x, unit * y) for x, y in wandering(3000)]
+        return evaluate.progressive_val_score(rows, model, metrics.MAE()).get() / unit
+
+    make = linear_model.BayesianLinearRegression
+    ours = error(RetrainingRegressor(make(), drift.NoDrift()), unit)
+    assert ours < 0.8 * error(make(), 1)
+    assert ours == pytest.approx(error(RetrainingRegressor(make(), drift.NoDrift()), 1), rel=0.02)
+
+
+@pytest.mark.parametrize("most_ballots", [vote._MOST_BALLOTS, 200])
+def test_late_labels_do_not_flatter_short_memories(monkeypatch, most_ballots):
+    monkeypatch.setattr(vote, "_MOST_BALLOTS", most_ballots)
+    model = RetrainingClassifier(naive_bayes.GaussianNB(), drift.NoDrift())
+    plain = accuracy(naive_bayes.GaussianNB(), WANDERING, delay=400)
+    assert accuracy(model, WANDERING, delay=400) > plain - 0.02
+    assert len(model._team.vote.ballots) <= most_ballots
+
+
+def test_predictions_for_prompt_labels_change_nothing():
+    asked, unasked = (RetrainingClassifier(naive_bayes.GaussianNB()) for _ in range(2))
+    hits(asked, WANDERING[:1500])
+    for x, y in WANDERING[:1500]:
+        unasked.learn_one(x, y)
+    assert asked.is_racing
+    assert asked.predict_proba_one({"a": 1, "b": 1}) == unasked.predict_proba_one({"a": 1, "b": 1})
+
+
+def test_a_wrapper_with_labels_outstanding_resumes_exactly():
+    def go(model, start, end):
+        seen = []
+        for row in range(start, end):
+            seen.append(model.predict_proba_one(WANDERING[row][0]))
+            model.learn_one(*WANDERING[row - 50])
+        return seen
+
+    go(model := RetrainingClassifier(naive_bayes.GaussianNB()), 50, 1500)
+    assert model._team.vote.ballots
+    assert go(pickle.loads(pickle.dumps(model)), 1500, 2000) == go(model, 1500, 2000)
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.1, 0.5])
+def test_independent_mistakes_are_restless_for_under_two_percent_of_the_time(rate):
+    unrest = Unrest()
+    assert np.mean([unrest.add(each) for each in (rng(0).random(100_000) < rate).tolist()]) < 0.02
+
+
+def test_a_calm_stream_costs_little_more_than_one_model():
+    Tally.calls = 0
+    hits(RetrainingClassifier(Tally()), stream(20_000, 20_000))
+    assert 20_000 <= Tally.calls < 21_000
+
+
+def test_a_model_that_diverges_does_not_poison_the_vote():
+    class Fragile(linear_model.BayesianLinearRegression):
+        seen = 0
+
+        def learn_one(self, x, y):
+            self.seen += 1
+            super().learn_one(x, y)
+
+        def predict_one(self, x):
+            return (
+                [np.nan, np.inf][self.seen % 2] if 40 < self.seen < 60 else super().predict_one(x)
+            )
+
+    def error(model):
+        for x, y in wandering(2000)[:60]:
+            model.learn_one(x, y)
+        return evaluate.progressive_val_score(wandering(2000)[60:], model, metrics.MAE()).get()
+
+    assert error(RetrainingRegressor(Fragile())) < error(Fragile())
+
+
+def members():
+    return [naive_bayes.GaussianNB(), naive_bayes.GaussianNB()]
+
+
+ENSEMBLES = {
+    "vote": lambda: ensemble.VotingClassifier(members()),
+    "in a pipeline": lambda: preprocessing.MinMaxScaler() | ensemble.VotingClassifier(members()),
+    "in a wrapper": lambda: drift.DriftRetrainingClassifier(
+        ENSEMBLES["bandit"](), drift.NoDrift(), False
+    ),
+    "bandit": lambda: model_selection.BanditClassifier(
+        members(), metrics.Accuracy(), bandit.EpsilonGreedy(0.1, seed=0)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ENSEMBLES)
+def test_fresh_racers_of_an_ensemble_are_fresh(name):
+    rows, trained = stream(), ENSEMBLES[name]()
+    hits(trained, rows[:600])
+    expected = hits(ENSEMBLES[name](), rows[1200:1500])
+    assert (hits(untrained(trained), rows[1200:1500]) == expected).all()
+    model = RetrainingClassifier(trained)
+    assert hits(model, rows[600:])[700:].mean() > 0.88
+    assert (hits(model.clone(), rows[1200:1500]) == expected).all()
+
+
+def test_fresh_racers_of_a_hedge_are_fresh():
+    hedge = ensemble.EWARegressor([linear_model.LinearRegression() for _ in range(2)])
+    hedge.learn_one({"a": 1.0}, 5.0)
+    assert hedge.predict_one({"a": 1.0}) > 0 == untrained(hedge).predict_one({"a": 1.0})
+
+
+@pytest.mark.parametrize("labelled_rows", [0, 50])
+def test_a_first_label_after_feature_drifts(labelled_rows):
+    model, rows = RetrainingClassifier(naive_bayes.GaussianNB(), KLD()), stream(1800, 1800)
+    hits(model, rows[:labelled_rows])
+    for row, (x, _) in enumerate(rows[:900]):
+        model.learn_one(x | {"c": x["c"] + row // 300 % 2}, None)
+    assert [each.kind for each in model.drifts] == ["features"] * 2
+    assert hits(model, rows[900:])[100:].mean() > 0.9
+
+
+class Timed(Tally):
+    def learn_one(self, x, y, t):
+        super().learn_one(x, y, w=t)
+
+    def predict_one(self, x, t=None):
+        return super().predict_one(x)
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_a_model_gets_only_the_keywords_that_it_takes(scaled):
+    plain, timed = RetrainingClassifier(naive_bayes.GaussianNB()), RetrainingClassifier(Timed())
+    outer = preprocessing.MinMaxScaler() | plain if scaled else plain
+    for row, (x, y) in enumerate(stream(1400)):
+        outer.learn_one(x, y, t=row, w=2)
+        timed.learn_one(x, y, t=1, w=2, source="web")
+    assert plain.is_racing
+    assert timed.model.weights == [1] * 10
+    assert timed.predict_one({"a": 0.9}, t=1, source="web") == 0
+    assert plain.predict_proba_one(x, t=1) == plain.predict_proba_one(x)
+
+
+class Bare(base.Classifier):
+    """River's own `predict_one` would pass every keyword on to this `predict_proba_one`."""
+
+    def learn_one(self, x, y):
+        self.last = y
+
+    def predict_proba_one(self, x):
+        return {self.last: 1.0} if hasattr(self, "last") else {}
+
+
+class TimedBare(Bare):
+    def predict_one(self, x, t=None):
+        return super().predict_one(x)
+
+
+@pytest.mark.parametrize("kind", [Bare, TimedBare])
+def test_each_way_of_predicting_gets_its_own_keywords(kind):
+    timed, plain = RetrainingClassifier(kind()), RetrainingClassifier(kind())
+    for row, (x, y) in enumerate(stream(1400)):
+        assert timed.predict_one(x, t=row) == plain.predict_one(x)
+        timed.learn_one(x, y, t=row)
+        plain.learn_one(x, y)
+    assert timed.is_racing
+
+
+def logistic():
+    return preprocessing.StandardScaler() | linear_model.LogisticRegression()
+
+
+def in_batches(model, X, y, size=50, **keywords):
+    right = []
+    for start in range(0, len(X), size):
+        part, labels = X[start : start + size], y[start : start + size]
+        right += (np.array(model.predict_many(part)) == np.array(labels)).tolist() if start else []
+        model.learn_many(part, labels, **keywords)
+    return np.array(right)
+
+
+X, Y = reversal(4000, 3000)
+FRAME, SERIES = pd.DataFrame(X, 7 + np.arange(4000), list("abc")), pd.Series(Y == 1)
+
+
+def test_only_a_model_with_batches_gives_its_wrapper_any():
+    names = "learn_many", "predict_many", "predict_proba_many"
+    for wrapper, expected in (
+        (RetrainingClassifier(logistic()), [True, True, True]),
+        (RetrainingRegressor(linear_model.LinearRegression()), [True, True, False]),
+        (RetrainingClassifier(preprocessing.StandardScaler() | Tally()), [False, False, False]),
+    ):
+        assert [hasattr(wrapper, name) for name in names] == expected
+
+
+@pytest.mark.parametrize("feed", ["rows", "errors"])
+def test_batches_are_the_plain_models_until_a_drift_and_better_after(feed):
+    model, plain = RetrainingClassifier(logistic(), feed=feed), logistic()
+    ours, theirs = (in_batches(each, FRAME, SERIES) for each in (model, plain))
+    calm = model.drifts[0].index - 100  # The errors' fall, as the model learns, is a drift too.
+    assert calm > (2000 if feed == "errors" else 2899)
+    assert (ours[:calm] == theirs[:calm]).all()
+    assert ours[3100:].mean() > 0.85 > theirs[3100:].mean()
+    assert abs(model.drifts[-1].onset - 3000) < 10
+    assert feed == "errors" or model.drifts == model.detector.clone().update_many(FRAME, SERIES)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+def test_a_batch_of_predictions_in_a_race_is_that_of_its_rows(convert):
+    in_batches(model := RetrainingClassifier(logistic()), FRAME, SERIES, 500)
+    part, rows = convert(FRAME[:20]), dicts(X[:20])
+    labels, shares = model.predict_many(part), model.predict_proba_many(part)
+    assert model.is_racing
+    assert list(labels) == [model.predict_one(x) for x in rows]
+    name = True if convert is pd.DataFrame else "True"
+    assert list(shares[name]) == [model.predict_proba_one(x)[True] for x in rows]
+    assert convert is not pd.DataFrame or list(labels.index) == list(shares.index) == list(
+        part.index
+    )
+
+
+def test_a_batch_with_weights_and_missing_labels_in_a_pipeline():
+    labels = pd.Series(np.where(np.arange(4000) % 5, X[:, 0], np.nan))
+    kept, weights = labels.notna().to_numpy(), pd.Series(X[:, 1])
+    model, plain = (
+        RetrainingRegressor(linear_model.LinearRegression()),
+        linear_model.LinearRegression(),
+    )
+    model.learn_many(FRAME, labels, w=weights, source="web")
+    plain.learn_many(FRAME[kept], labels[kept], w=weights[kept])
+    assert model.model.weights == pytest.approx(plain.weights)
+    pipeline = preprocessing.StandardScaler() | RetrainingClassifier(
+        linear_model.LogisticRegression()
+    )
+    assert in_batches(pipeline, FRAME, SERIES)[3100:].mean() > 0.85
+
+
+def test_batches_of_text_are_watched_by_their_errors():
+    model = RetrainingClassifier(feature_extraction.BagOfWords() | naive_bayes.MultinomialNB())
+    texts = pd.Series(np.where(X[:, 0] > 0.5, "very good", "very bad"))
+    for start in range(2000, 4000, 100):
+        model.learn_many(texts[start : start + 100], SERIES[start : start + 100])
+    assert abs(model.drifts[-1].onset - 1000) < 10
+    assert str(model.predict_one("very bad")) == "True"
+
+
+def test_a_refused_batch_changes_nothing():
+    in_batches(model := RetrainingClassifier(logistic()), FRAME[:200], SERIES[:200])
+    before = pickle.dumps(state(model))
+    with pytest.raises(ValueError, match="X has 9 rows, but y has 8"):
+        model.learn_many(FRAME[:9], SERIES[:8])
+    with pytest.raises(TypeError, match="feature 'd' is a dict"):
+        model.learn_many(FRAME[:9].assign(d=[{}] * 9), SERIES[:9])
+    assert pickle.dumps(state(model)) == before
+
+
+def test_a_model_of_the_other_kind_is_refused_at_its_first_row():
+    with pytest.raises(TypeError, match="LinearRegression is a regressor; use RetrainingRegressor"):
+        RetrainingClassifier(linear_model.LinearRegression()).learn_one({"a": 1.0}, 2.5)
+    with pytest.raises(TypeError, match="is a classifier; use RetrainingClassifier"):
+        RetrainingRegressor(logistic()).learn_many(pd.DataFrame({"a": [1.0]}), pd.Series([True]))
+
+
+def test_a_stored_wrapper_with_a_model_of_the_other_kind_opens_and_goes_on():
+    model = RetrainingRegressor(linear_model.LinearRegression())
+    model.learn_one({"a": 1.0}, 1.0)
+    model.model = logistic()
+    restored = pickle.loads(pickle.dumps(model))
+    restored.learn_one({"a": 2.0}, True)
+    assert state(restored)["state"]["rows"] == 2
