@@ -393,6 +393,17 @@ def test_tables_can_be_fitted_again_at_any_row(name, row):
     assert any(SECOND <= each < SECOND + 120 for each in alarms)
 
 
+@pytest.mark.parametrize("n_rows", [150, 3000])
+def test_a_change_that_the_last_engine_let_pass_raises_no_alarm_on_opening(n_rows):
+    values = rng(13).normal(size=n_rows + 20)
+    values[n_rows - 60 : n_rows - 10] += 3
+    (lenient := KLD(min_divergence=100, memory=False)).update_many(values[:n_rows])
+    plain = as_of_another_engine(lenient)
+    plain["parameters"] |= {"min_divergence": 0, "memory": "auto"}
+    assert lenient.last_drift is None
+    assert reopened(plain).update_many(values[n_rows:]) == []
+
+
 def test_what_has_left_the_buffer_outlives_the_tables():
     values = rng(12).normal(size=20_000)
     values[[*range(1000, 1012), *range(19_000, 19_012)]] = np.nan

@@ -54,7 +54,7 @@ def to_plain(state: State) -> dict[str, Any]:
         "dated_rows": int(head["features"]["dated_rows"]),
         "calendar": {name: stored(calendar[name]) for name in _HOURS},
     }
-    for name, channels in zip(WATCHES, (state.features.columns, state.concept.model["target"])):
+    for name, channels in zip(WATCHES, state.channels):
         plain[name] = {
             "rows": int(head[name]["rows"]),
             "buffer": stored(Window.of(head[name], getattr(state, name).history).rows),

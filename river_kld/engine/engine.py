@@ -92,9 +92,8 @@ class Engine:
     @property
     def age(self) -> int:
         """Of a single value's concept, once it has been fitted."""
-        return int(
-            self.state.head["features"]["rows"][0] - self.state.features.columns["onsets"][0, -1]
-        )
+        onset = self.state.features.columns["onsets"][0, -1]
+        return int(self.state.head["features"]["rows"][0] - onset)
 
     @property
     def n_features(self) -> int:
@@ -129,9 +128,24 @@ class Engine:
             channels["bets_from"] = np.maximum(channels["reference_from"], now - _RECENT_ROWS)
             channels["forecast"]["is_used"] = channels["forecast"]["cycle"]["slots"] > 0
             channels["record"]["aged_at"] = now
+            is_unfitted = channels["alarms"][:, -1] == channels["onsets"][:, -1]
+            channels["due"] = np.where(
+                is_unfitted, channels["onsets"][:, -1] + schedule.FIRST_FIT, 0
+            )
         self.swap_in(state)
         if len(target):
             self._refit("concept", state, target)
+        self._fit_all()
+        # What would raise an alarm at once is older than the upgrade, and is let pass.
+        for name, channels in zip(WATCHES, self.state.channels):
+            channels["steps"]["scale"] = 0
+            if (watch := self.state.head[name][0])["total"] > watch[
+                "budget"
+            ] ** schedule.WARNING_LEVEL:
+                channels["bets_from"] = channels["due"] = watch["due"] = watch["rows"]
+        self._fit_all()
+
+    def _fit_all(self) -> None:
         while due := self._due():
             self._refit(due[0], self.state)
 

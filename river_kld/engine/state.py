@@ -276,6 +276,11 @@ class State(NamedTuple):
     features: Features
     concept: Concept
 
+    @property
+    def channels(self) -> tuple[Array, Array]:
+        """Those that remember each watch's changes: the columns', and the target's."""
+        return self.features.columns, self.concept.model["target"]
+
     def having(self, tables: Features | Concept) -> "State":
         """With other tables for one watch, and its own copy of the head."""
         if isinstance(tables, Features):
