@@ -13,10 +13,10 @@ from ..rows.codes import LARGEST
 
 _BURST_ROWS = 24  # A change that is undone within so many was a burst.
 _RETURN_ROWS = 12  # They show whether it has been, where no second alarm says so.
-_COMPARED_ROWS = 64
+_COMPARED_ROWS = 64  # On either side of a change.
 _CONSPICUOUS = 1.0  # Nats a row. So few rows cannot show that a fainter change is over.
 _UNDONE = 0.2  # The share of the change that may be left.
-_BINS = np.arange(1, 6) / 6
+_BINS = np.arange(1, 6) / 6  # The quantiles at which those rows are cut.
 
 _BRIEF_ROWS = 250  # Longer concepts are never a habit.
 _RECENT_CONCEPTS, _REPEATS = 8, 4  # A habit is so many brief ones among the recent.

@@ -15,7 +15,7 @@ from ..numerics.arrays import Array
 from ..numerics.bins import NUMBERS
 from ..rows.codes import MISSING, is_number
 from ..rows.window import EXTRAS, POSITION, ROWS_OF_BITS, Window, capacity_for, widened
-from . import runs, schedule
+from . import changes, runs, schedule
 from .features import alarms as feature_alarms
 from .features import fitting as features
 from .labels import alarms as label_alarms
@@ -138,11 +138,10 @@ class Engine:
         self._fit_all()
         # What would raise an alarm at once is older than the upgrade, and is let pass.
         for name, channels in zip(WATCHES, self.state.channels):
-            channels["steps"]["scale"] = 0
-            if (watch := self.state.head[name][0])["total"] > watch[
-                "budget"
-            ] ** schedule.WARNING_LEVEL:
-                channels["bets_from"] = channels["due"] = watch["due"] = watch["rows"]
+            watch, channels["steps"]["scale"] = self.state.head[name][0], 0
+            if watch["total"] > watch["budget"] ** schedule.WARNING_LEVEL:
+                changes.restart_tests(channels, int(watch["rows"]))
+                watch["due"] = watch["rows"]
         self._fit_all()
 
     def _fit_all(self) -> None:

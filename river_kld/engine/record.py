@@ -46,8 +46,8 @@ _ROUGHEST = 1e100  # So that the limits stay finite.
 _SHARE_OF_TREND = 0.25  # The usual jump is at least this much of a trend's, since trends bend.
 
 # Runs.
-_SHORTEST_RUN = 8
-_BEYOND_LONGEST = 2
+_SHORTEST_RUN = 8  # Rows. A briefer outage is a hiccup.
+_BEYOND_LONGEST = 2  # If lengths are geometric, twice the longest of n comes once in n squared.
 
 
 class Caution(NamedTuple):

@@ -144,7 +144,7 @@ LAWS = {
 
 
 @pytest.mark.parametrize("name", LAWS)
-def test_features_that_wander_to_new_ground_are_no_concept_drift(name):
+def test_features_that_wander_to_new_values_are_no_concept_drift(name):
     walks = [slow(rng(seed), (100_000, 3), 0.999) for seed in range(4)]
     assert sum(len(KLD(10_000).update_many(X, LAWS[name](X, rng(9)))) for X in walks) <= 40
 
@@ -157,14 +157,14 @@ def test_features_that_linger_at_the_end_of_a_curve_are_no_concept_drift(curve):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_slow_change_on_known_ground_is_not_explained_away(seed):
+def test_a_slow_change_at_known_values_is_not_explained_away(seed):
     X, after = rng(seed).normal(size=(7000, 3)), np.arange(7000) >= AT
     X[:, 2] = slow(rng(seed + 3), len(X), 0.999)
     y = (X[:, 0] + X[:, 1] > 0.5 * after) ^ (rng(9).random(len(X)) < 0.1)
     assert 24 < delay(KLD().update_many(X, y), AT) < 1000
 
 
-def test_new_ground_is_met_alike_in_rows_batches_and_pickles():
+def test_extrapolation_is_met_alike_in_rows_batches_and_pickles():
     X = slow(rng(0), (12_000, 3), 0.999)
     y, single, batch = LAWS["classes"](X, rng(9)), KLD(), KLD()
     one_by_one(single, X, y)

@@ -23,8 +23,8 @@ from ..state import (
 )
 from .columns import buffered_scores
 
-_FEWEST_COLUMNS = 3
-_MOST_FACTORS, _FACTOR_ROWS = 8, 1024
+_FEWEST_COLUMNS = 3  # With fewer, a column shows a shift as well as a direction does.
+_MOST_FACTORS, _FACTOR_ROWS = 8, 1024  # And the rows on which they are found.
 _STRONG_FACTOR = 1.5  # Times the most variance that a direction has by chance.
 _QUORUM = 0.8  # The share of the columns that must take part, or a fit is due.
 _FORECAST = 0.1  # The share of columns that may have a forecast by mere chance.

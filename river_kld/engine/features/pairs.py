@@ -13,8 +13,8 @@ from .columns import buffered_scores
 
 _ROWS = 1024  # On which they are chosen.
 _TEMPERING = 4  # The effort of fitting a pair of dependent columns.
-_MOST_PAIRS = 120
-_MOST_COLUMNS = 256
+_MOST_PAIRS = 120  # That is all those of 16 columns.
+_MOST_COLUMNS = 256  # Among which they are chosen, since the choice takes their square.
 _CORRELATED = 4  # Standard errors.
 
 

@@ -16,9 +16,16 @@ HOUR, DAY, WEEK = 3600e6, 86_400e6, 604_800e6  # Microseconds.
 ENOUGH_CYCLES = 1.95  # A profile is only fitted on about two or more.
 LEAST_SPREAD = 0.25  # Of the mean one. At quiet hours the profile's own errors would take over.
 
+# A peak of the autocorrelation must be this many standard errors high. It must rise by the second
+_PEAK_HEIGHT, _PEAK_RISE, _SHARE_OF_RISE = 3, 5, 0.6  # figure, and by this share of the most.
 _NEAR_HIGHEST = 0.85  # Such a peak of the autocorrelation is the period, and not its multiple.
 _SAME_PERIOD = 0.04  # Periods that differ by less are refined to the same one.
-_ABOVE_NOISE = 6.0  # The power at which a harmonic counts, as a multiple of the noise's.
+_SLIDES, _LONGEST_SLIDE = 4, 0.1  # Gauss-Newton steps on a period, and the share that each may be.
+_AS_GOOD = 4  # Standard errors within which a whole period is as good.
+_NOISE_BAND, _NEIGHBOURS = 9, 15  # Harmonics over which the noise, and their power, is averaged.
+# As multiples of the noise's power. The first harmonic counts at the first figure, and higher ones
+_ALONE, _FOR_MANY = 4, 2.5  # need the second more for each log of their number, as they are many.
+_TOGETHER, _ABOVE_NOISE = 3.3, 6.0  # Neighbours count at this mean, with each at most the second.
 _LONG_STRETCH = 250  # Rows. Level stretches of this length, joined by jumps, are concepts.
 _JUMP_PRICE = 12.0  # Of each such jump, as twice the log-likelihood.
 _NUDGE = 1e-6  # Of a slot, so that rounding leaves no time just short of the slot that it opens.
@@ -69,8 +76,10 @@ def likely_periods(series: Array, rows: Array, known: list[float]) -> list[float
     correlation /= correlation[0] * (1 - np.arange(longest + 1) / span) + 1e-300
     # A peak must stand clear of the lowest point before it, as it would not on a mere wander.
     rise = correlation - np.minimum.accumulate(correlation)
-    heights = np.where(rise > max(5 / math.sqrt(span), 0.6 * rise.max()), correlation, -1)
-    if heights.max() < 3 / math.sqrt(span):
+    heights = np.where(
+        rise > max(_PEAK_RISE / math.sqrt(span), _SHARE_OF_RISE * rise.max()), correlation, -1
+    )
+    if heights.max() < _PEAK_HEIGHT / math.sqrt(span):
         return [_refined(series, rows, period) for period in known]
     first = int((heights >= _NEAR_HIGHEST * heights.max()).argmax())
     first += int(heights[first : first + first // 3 + 1].argmax())
@@ -93,7 +102,7 @@ def _refined(series: Array, rows: Array, period: float) -> float:
 def _slid(series: Array, rows: Array, period: float) -> float:
     """Slide the period until the early and the late cycles line up."""
     centred = rows - rows.mean()
-    for _ in range(4):
+    for _ in range(_SLIDES):
         cycle = fit_cycle(series, rows, period, False)
         if not cycle.terms:
             break
@@ -102,12 +111,14 @@ def _slid(series: Array, rows: Array, period: float) -> float:
         lever = (cycle.at(rows + step) - cycle.at(rows - step)) / (2 * step) * centred
         information = np.einsum("n,n", lever, lever) + 1e-300
         stretch = np.einsum("n,n", lever, left) / information
-        period /= 1 + min(max(stretch, -0.1), 0.1)
+        period /= 1 + min(max(stretch, -_LONGEST_SLIDE), _LONGEST_SLIDE)
         error = period * math.sqrt(left.var() / information)
         if abs(stretch) * period < error:
             break
     # Most periods are whole. That one is taken if it fits, or slips by less than a row in all.
-    is_whole = cycle.terms and abs(round(period) - period) < max(4 * error, period / len(rows))
+    is_whole = cycle.terms and abs(round(period) - period) < max(
+        _AS_GOOD * error, period / len(rows)
+    )
     return float(round(period)) if is_whole else period
 
 
@@ -124,11 +135,12 @@ def fit_cycle(series: Array, times: Array, period: float, by_clock: bool) -> Cyc
     # Over a double cycle the even harmonics are the profile's, and the odd ones are pure noise.
     spectrum = fft.rfft(np.interp(np.arange(2 * slots), filled, means, period=2 * slots))
     signal, odd = spectrum[::2], np.abs(spectrum[1::2]) ** 2
-    noise = uniform_filter1d(np.resize(odd, len(signal)), 9, mode="reflect")
+    noise = uniform_filter1d(np.resize(odd, len(signal)), _NOISE_BAND, mode="reflect")
     power = np.abs(signal) ** 2 + 1e-300
     # A harmonic counts if it stands out by itself, or among neighbours that do.
-    counted = power > (4 + 2.5 * np.log1p(np.arange(len(power)))) * noise
-    counted |= uniform_filter1d(power / np.maximum(noise, power / _ABOVE_NOISE), 15) > 3.3
+    counted = power > (_ALONE + _FOR_MANY * np.log1p(np.arange(len(power)))) * noise
+    over_noise = power / np.maximum(noise, power / _ABOVE_NOISE)
+    counted |= uniform_filter1d(over_noise, _NEIGHBOURS) > _TOGETHER
     gains = np.where(counted, 1 - noise / np.maximum(power, noise), 0)
     gains[0] = 0
     profile = fft.irfft(signal * gains, slots) / 2

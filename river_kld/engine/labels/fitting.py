@@ -24,7 +24,7 @@ _OLD_MODEL_ROWS = 96  # A younger concept is bet on with the last one's model.
 _MEMORY_ROWS = 64, 512  # Enough in the reference to find memory, and to rule it out.
 _TELLING_ROWS = 128  # Fewer cannot show that they are independent.
 _REVIEWED_ROWS = 1024  # On which it is judged whether a change has been undone.
-_CONVERGED_ROWS = 2048
+_CONVERGED_ROWS = 2048  # More hardly improve a simple model.
 _MOST_REPLAYED = 200_000  # Values. A reference of more gets no fitted rows, to keep the fit short.
 _SLOW_TO_SHOW, _SETTLING = 300, 16  # Rows, and times as many for the new concept to settle.
 _STAY_ROWS, _LONGEST_STAY = 1024, 64  # On which the features' stay is measured, and its most.
@@ -118,9 +118,8 @@ def stay_of(concept: Concept, window: Window) -> float:
     sides = features > np.median(features, axis=1, keepdims=True)
     swings = dependence.of_series(dependence.without_step(sides)[0])
     is_slow = swings.significance > record.DEPENDENT
-    return (
-        float(np.quantile(swings.inflation(_LONGEST_STAY)[is_slow], 0.75)) if is_slow.any() else 1
-    )
+    stays = swings.inflation(_LONGEST_STAY)[is_slow]
+    return float(np.quantile(stays, 0.75)) if len(stays) else 1.0
 
 
 def _fit_memory(concept: Concept, rows: Window) -> None:

@@ -11,9 +11,11 @@ from ...numerics.compiled import compiled
 from ...numerics.selection import optimism
 from ..state import DERIVED_INPUTS, MOST_NODES, NODE
 
-_SMALLEST_LEAF = 8
-_SPLITTERS = 12
-_PAIRED = 128
+_SMALLEST_LEAF = 8  # Rows.
+_SPLITTERS = 12  # Inputs that are tried below the root.
+_BY_CHANCE = 6  # A chi-square that a split needs beyond what the number of tries gives it.
+_QUARTILES = 7, 14, 21  # Among the bins.
+_PAIRED = 128  # Features that are searched for a hidden pair.
 _FINELY_PAIRED = 16  # With more features than this, pairs are cut at the median alone.
 
 
@@ -77,7 +79,7 @@ def grow(
     first = [DERIVED_INPUTS + each for each in pair[:2]] + list(range(DERIVED_INPUTS))
     sources = np.array(list(dict.fromkeys(first + np.argsort(-at_root, kind="stable").tolist())))
     sources = sources[:_SPLITTERS]
-    bins, price = bins[sources], 2 * max(outputs - 1, 1) + 2 * math.log(len(inputs)) + 6
+    bins, price = bins[sources], 2 * max(outputs - 1, 1) + 2 * math.log(len(inputs)) + _BY_CHANCE
 
     nodes, leaves, n_nodes = np.zeros(MOST_NODES, NODE), np.zeros(n, np.intp), 1
     splits: list[tuple[float, int, int, int, Array]] = []
@@ -113,7 +115,7 @@ def _hidden_pair(bins: Array, residuals: Array) -> tuple[int, ...]:
     bins = bins[:_PAIRED]
     if len(bins) < 2:
         return ()
-    cuts = np.array([7, 14, 21] if len(bins) <= _FINELY_PAIRED else [14], np.uint8)
+    cuts = np.array(_QUARTILES if len(bins) <= _FINELY_PAIRED else _QUARTILES[1:2], np.uint8)
     sides = (bins[:, None] <= cuts[:, None]).reshape(-1, bins.shape[1]).astype(np.float32)
     sides -= sides.mean(axis=1, keepdims=True)
     weighted = sides * (residuals - residuals.mean()).astype(np.float32)
@@ -124,7 +126,7 @@ def _hidden_pair(bins: Array, residuals: Array) -> tuple[int, ...]:
     together[owners[:, None] == owners] = 0
     alone = np.square(weighted.sum(axis=1)) / (spreads * noise)
     first, second = divmod(int(together.argmax()), len(sides))
-    if together[first, second] < max(6 + 4 * math.log(len(sides)), 2 * alone.max()):
+    if together[first, second] < max(_BY_CHANCE + 4 * math.log(len(sides)), 2 * alone.max()):
         return ()
     return int(owners[first]), int(owners[second]), int(cuts[first % len(cuts)])
 
@@ -133,7 +135,7 @@ def most_telling(bins: Array, targets: Array) -> Array:
     """The inputs in order of how well one of their quartiles splits the (output, row) targets."""
     centred = (targets - targets.mean(axis=1, keepdims=True)).astype(np.float32)
     strength = np.zeros(len(bins))
-    for cut in (1, 7, 14, 21):
+    for cut in (1, *_QUARTILES):
         sides = (bins <= cut).astype(np.float32)
         spreads = sides.var(axis=1) + 1e-3
         strength = np.maximum(strength, np.square(inner(sides, centred)).sum(axis=1) / spreads)
