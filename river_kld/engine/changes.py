@@ -78,22 +78,17 @@ def review(channel: Record, now: int, values: Array) -> None:
         _take_off(channel, brief[-1][0])
 
 
-def _are_slow(channel: Record) -> tuple[Array, Array]:
-    """Which changes took a good share of their concept to show, and those concepts' lengths."""
+def is_swinging(channel: Record, is_dependent: bool) -> bool:
+    """Whether the latest change is the second of late to take a good share of its concept to show.
+
+    Each alarm ends the concept that would have shown such slow swings, so they show only here.
+    """
     delays = (channel["alarms"] - channel["onsets"])[1:]
     lengths = np.diff(channel["onsets"]) + delays
-    return delays >= np.maximum(_SLOW_ROWS, _SLOW_SHARE * lengths), lengths
-
-
-def is_swinging(channel: Record, is_dependent: bool) -> bool:
-    """Whether the latest change is the second of late to look like a slow swing.
-
-    Each alarm ends the concept that would have shown such swings, so they show only here.
-    """
-    are_slow, lengths = _are_slow(channel)
-    if is_dependent:
-        return bool(are_slow[-1] and are_slow[-_SWINGS_AMONG:-1].any())
-    return bool((are_slow & (lengths < _TOO_SHORT_TO_TELL))[-2:].all())
+    are_slow = delays >= np.maximum(_SLOW_ROWS, _SLOW_SHARE * lengths)
+    if not is_dependent:
+        are_slow &= lengths < _TOO_SHORT_TO_TELL
+    return bool(are_slow[-1] and are_slow[-_SWINGS_AMONG:-1].any())
 
 
 def may_be_swinging(channels: Array) -> Array:

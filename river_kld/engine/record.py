@@ -190,7 +190,9 @@ class Jumps(NamedTuple):
 def step_limits(records: Array, jumps: Jumps, n_rows: Array, budget: float) -> Array:
     """The (channel, scale) size beyond which a jump is a step. Each channel has `n_rows`."""
     usual, counted = np.zeros(jumps.counts.shape), jumps.counts / _OVERLAP
-    usual[:, 0] = jumps.deviations(0)[:, 0]  # Single rows have spikes, which no median follows.
+    # Single rows have spikes, which no median follows. But counts may seldom differ at all.
+    by_quartile, by_tail = jumps.deviations(0).T
+    usual[:, 0] = np.where(by_quartile, by_quartile, by_tail)
     own, roughening = jumps.counts - jumps.firsts, _roughening(jumps, usual[:, 0])
     is_unlike = roughening > _UNLIKE
     # A burst's end is still to be found, so its roughness only sets the least that a jump can be.
