@@ -10,6 +10,7 @@ from .monitor import Monitor
 from .report import ColumnChange, Drift, Region
 from .retraining.classifier import RetrainingClassifier
 from .retraining.regressor import RetrainingRegressor
+from .warming import warm_up
 
 __all__ = [
     "ACDDM",
@@ -28,4 +29,5 @@ __all__ = [
     "diff",
     "evaluate",
     "plot",
+    "warm_up",
 ]

@@ -9,6 +9,7 @@ from river.evaluate import progressive_val_score
 
 from . import ACDDM, EDDM, KLD, ClassicKLD, Drift, RetrainingClassifier, datasets, evaluate
 from .evaluate.table import as_text
+from .warming import warm_up
 
 CHANGE_AT, TOLERANCE = 1500, 500
 SWAPPED = "path", "grass"
@@ -81,6 +82,7 @@ def main() -> None:
     argparse.ArgumentParser("python -m river_kld", description=__doc__).parse_args()
     _on_labelled_rows()
     _on_a_series()
+    warm_up()
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .common import parameters
+from .common.interrupts import uninterrupted
+from .common.locks import locked
 from .diffs import Diff, diff_of
 from .explain.findings import Finding
 from .numerics.arrays import Array
@@ -36,8 +38,6 @@ class KLD(RowDetector):
     distribution of one number. It learns what the stream does all the time: daily patterns, and
     values that resemble recent ones, are not drift. It starts after 32 rows. An alarm says when and
     where the data changed, and restarts only that part.
-
-    A detector belongs to one thread.
 
     Parameters
     ----------
@@ -120,6 +120,7 @@ class KLD(RowDetector):
         return math.log1p(self.false_alarm_every)
 
     @property
+    @locked
     def warning_detected(self) -> bool:
         """Whether the evidence is most of the way to an alarm."""
         engine = self._engine
@@ -130,12 +131,14 @@ class KLD(RowDetector):
         return self._is_wanted(engine.end_concept("features")[0])
 
     @property
+    @locked
     def divergence(self) -> float:
         """How far the last 256 rows are from the rest of the concept, in nats."""
         if self.drift_detected and self._last_drift:
             return self._last_drift.divergence or 0.0
         return self._engine.divergence(_RECENT_ROWS) if self._engine else 0.0
 
+    @locked
     def diff(self, X: Any, y: Any = None) -> Diff:
         """How the latest rows differ from `X`, such as the training data. It changes no state.
 
@@ -164,8 +167,9 @@ class KLD(RowDetector):
         return {name: value for name, value in zip(self._names, expected) if not math.isnan(value)}
 
     def _begin(self, takes_values: bool) -> None:
-        from .engine.engine import Engine, blank_state  # Only KLD needs Numba.
-        from .engine.schedule import Options
+        with uninterrupted():  # Only KLD needs Numba, so it is imported late.
+            from .engine.engine import Engine, blank_state
+            from .engine.schedule import Options
 
         target = self._codebook.label_kind
         options = Options(
@@ -188,16 +192,17 @@ class KLD(RowDetector):
             self._engine.widen(self._layout.width, self._layout.pooling)
 
     def _add_value(self, value: float) -> None:
-        engine = self._engine
-        if engine is not None and engine.run(engine.live.address, MISSING, value):
-            self._attend(engine)
+        if (engine := self._engine) is not None:
+            live = engine.live
+            live.row[0] = value
+            if live.run():
+                self._attend(engine)
 
     def _add_row(self, values: Row, label: float, clock: float) -> None:
-        engine = self._engine
-        if engine is not None:
+        if (engine := self._engine) is not None:
             live = engine.live
-            live.pack(*values)
-            if engine.run(live.address, label, clock):
+            live.pack(*values, label, clock)
+            if live.run():
                 self._attend(engine)
 
     def _add_many(self, codes: Array, labels: Array, clocks: Array) -> list[Drift]:
@@ -224,7 +229,7 @@ class KLD(RowDetector):
     def _attend(self, engine: "Engine") -> None:
         self._rows = engine.rows
         engine.attend(self._report)
-        if self.drift_detected and self._layout.pooling:
+        if self._new_drift() and self._layout.pooling:
             self._layout = Layout()  # Give the new concept's vocabulary the columns.
             self._follow_layout()
 
@@ -241,14 +246,13 @@ class KLD(RowDetector):
         if not self._engine or (self._takes_values and not self._is_wanted(finding)):
             return []
         self._wealth_at_alarm = max(self._engine.wealth(), self.false_alarm_every + 1)
-        drift = explain(finding, self._rows - 1, self._layout, self._codebook)
+        drift, differing = explain(finding, self._rows - 1, self._layout, self._codebook)
         if self._stamps:
             rows = drift.index, drift.index + 1 - finding.n_after
             time, onset_time = (self._codebook.time_of(self._stamps.until(row)) for row in rows)
             drift = dataclasses.replace(drift, time=time, onset_time=onset_time)
         self._record(drift)
-        places = self._layout.columns
-        return [places[column.name] for column in drift.columns if column.name in places]
+        return differing
 
     def _save(self) -> dict[str, Any]:
         if self._takes_values is False:

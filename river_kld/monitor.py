@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping
+from threading import RLock
 from typing import Any, TypeVar
 
 import narwhals.stable.v2 as nw
@@ -50,6 +51,7 @@ class Monitor(Notifying, base.Transformer):
         super().__init__(on_drift)
         self.detector = KLD(watch="both") if detector is None else checked_detector(detector, True)
         self._rows = 0
+        self._lock = RLock()
 
     @property
     def _supervised(self) -> bool:
@@ -66,10 +68,13 @@ class Monitor(Notifying, base.Transformer):
     def learn_one(self, x: Any, y: Any = None) -> None:
         if type(x) is not dict or type(y) not in PLAIN_NUMBERS:
             x, y = self._as_watched(x, y)
-        self.detector.update(x, y)
-        self._rows += 1
-        if self.detector.drift_detected:
-            self._notify([drift_of(self.detector, self._rows - 1, "concept")])
+        with self._lock:  # So that each alarm is delivered once, whichever threads call.
+            self.detector.update(x, y)
+            self._rows += 1
+            if not self.detector.drift_detected:
+                return
+            drift = drift_of(self.detector, self._rows - 1, "concept")
+        self._notify([drift])
 
     def _as_watched(self, x: Any, y: Any) -> tuple[Any, Any]:
         _refuse_text(x)
@@ -88,8 +93,9 @@ class Monitor(Notifying, base.Transformer):
         if is_into_dataframe(y):
             pairs = (nw.from_native(each).iter_rows(named=True) for each in (X, y))
             X, y = [self._as_watched(*pair)[0] for pair in zip(*pairs, strict=True)], None
-        drifts = self.detector.update_many(X, y)
-        self._rows += np.shape(X)[0] if sparse.issparse(X) else len(X)
+        with self._lock:
+            drifts = self.detector.update_many(X, y)
+            self._rows += np.shape(X)[0] if sparse.issparse(X) else len(X)
         self._notify(drifts)
 
     def transform_one(self, x: dict[Any, Any]) -> dict[Any, Any]:

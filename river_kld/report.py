@@ -18,6 +18,7 @@ _OPENINGS = {
     "errors": "Error-rate drift",
 }
 EVERYWHERE = "everywhere"
+MOST_COLUMNS = 500  # That an alarm describes. Each takes half a millisecond.
 _LISTED = 4  # Columns in a sentence.
 
 
@@ -112,7 +113,7 @@ class Drift:
         Whether the classes only became more or less common, alike everywhere. Then no feature is
         blamed.
     columns
-        Each column that differs across the onset, largest first.
+        Each column that differs across the onset, largest first. At most 500 are described.
     time, onset_time
         Those of the alarm's row and of the onset, where rows have a datetime.
 
@@ -212,7 +213,12 @@ def _when(time: datetime | None) -> str:
 
 def _listed(columns: Sequence[ColumnChange]) -> list[str]:
     more = len(columns) - _LISTED
-    rest = [f"{more:,} more column{'s differ' if more > 1 else ' differs'}"] if more > 0 else []
+    at_least = "at least " if len(columns) >= MOST_COLUMNS else ""
+    rest = (
+        [f"{at_least}{more:,} more column{'s differ' if more > 1 else ' differs'}"]
+        if more > 0
+        else []
+    )
     return [str(column) for column in columns[:_LISTED]] + rest
 
 

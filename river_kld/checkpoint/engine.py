@@ -21,7 +21,7 @@ from ..engine.state import (
     new_channels,
 )
 from ..numerics.arrays import Array
-from ..numerics.compiled import SOURCE_VERSION
+from ..numerics.cache import SOURCE_VERSION
 from ..numerics.records import Record, raw
 from ..rows.window import MOST_ROWS, Window
 from .arrays import damaged, opened, stored

@@ -50,7 +50,8 @@ class Detector(Checkpointed):
 
     def _new_drift(self) -> list[Drift]:
         """The alarm that the latest row raised, if any."""
-        return [self._last_drift] if self._last_drift and self.drift_detected else []
+        drift = self._last_drift
+        return [drift] if drift and self._rows == self._rows_at_alarm else []
 
     def _save(self) -> dict[str, Any]:
         return {

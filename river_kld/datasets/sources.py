@@ -56,5 +56,5 @@ def _as_river_row(x: Any) -> Any:
 
 def times_of(data: Any) -> list[Any] | None:
     """Of a pandas `DatetimeIndex`."""
-    index = dated_index(nw.from_native(data, allow_series=True, pass_through=True))
+    index = dated_index(data)
     return None if index is None else list(index)

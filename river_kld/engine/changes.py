@@ -8,8 +8,9 @@ import numpy as np
 
 from ..numerics.arrays import Array
 from ..numerics.divergence import divergence
-from ..numerics.records import Record
+from ..numerics.records import Record, picked, raw
 from ..rows.codes import LARGEST
+from .state import NEVER
 
 _BURST_ROWS = 24  # A change that is undone within so many was a burst.
 _RETURN_ROWS = 12  # They show whether it has been, where no second alarm says so.
@@ -27,24 +28,37 @@ _SWINGS_AMONG = 4  # The latest changes, among which a second slow one makes a s
 _TOO_SHORT_TO_TELL = 400  # Rows. A faint dependence does not show within so few.
 
 
-def add(channel: Record, onset: int, now: int) -> None:
+def add(channels: Array, chosen: Array | list[int], onset: int, now: int) -> None:
     """Begin a new concept. Its reference leaves out the rows that were picked for being odd."""
-    channel["onsets"] = np.append(channel["onsets"][1:], max(onset, channel["onsets"][-1]))
-    channel["alarms"] = np.append(channel["alarms"][1:], now)
-    channel["reference_from"] = now
-    restart_tests(channel, now)
+    places = np.asarray(chosen, np.intp)
+    own = picked(channels, places)
+    for name, latest in (("onsets", np.maximum(onset, own["onsets"][:, -1])), ("alarms", now)):
+        own[name][:, :-1] = own[name][:, 1:]
+        own[name][:, -1] = latest
+    own["reference_from"] = now
+    restart_tests(own, now)
+    raw(channels)[places] = raw(own)
 
 
 def restart_tests(channel: Record, now: int) -> None:
+    """All three are silent until the channel's next fit, which is due at once."""
     channel["bets_from"] = channel["due"] = now
-    channel["runs"]["n_absurd"] = channel["runs"]["absurd_rows"] = 0
-    channel["runs"]["lengths"] = channel["steps"]["scale"] = channel["counts"] = 0
+    account, runs, steps = channel["account"], channel["runs"], channel["steps"]
+    account["wealth"] = account["stakes"] = account["total"] = channel["counts"] = 0
+    runs["n_absurd"] = runs["absurd_rows"] = runs["lengths"] = steps["scale"] = 0
+    runs["limits"], runs["sane"], steps["is_on"] = NEVER, (-np.inf, np.inf), False
+
+
+def await_fit(channels: Array) -> Array:
+    """Which channels have not been fitted since they began or restarted."""
+    waiting: Array = channels["due"] <= channels["bets_from"]
+    return waiting
 
 
 def are_open(channels: Array, now: int) -> Array:
     """Which channels have had a change so lately that it may yet be taken off."""
-    onsets, alarms = channels["onsets"], channels["alarms"]
-    is_fresh = (alarms[:, -1] == now) | (now - onsets[:, -1] <= 3 * _BURST_ROWS)
+    onsets = channels["onsets"]
+    is_fresh = await_fit(channels) | (now - onsets[:, -1] <= 3 * _BURST_ROWS)
     open_: Array = is_fresh & (onsets[:, -1] > onsets[:, 0])
     return open_
 
@@ -62,7 +76,7 @@ def review(channel: Record, now: int, values: Array) -> None:
         before = between(max(onset - _COMPARED_ROWS, onsets[change - 1]), onset)
         return _is_back(before, between(onset, end), after)
 
-    if alarm < now:  # The way back may have raised no alarm.
+    if not await_fit(channel):  # The way back may have raised no alarm.
         if alarm <= now - _RETURN_ROWS and is_undone(-1, alarm, values[-_RETURN_ROWS:]):
             _take_off(channel, onsets[-1])
         return

@@ -4,9 +4,10 @@ Each step builds new tables and swaps them in with one assignment, and the loop 
 until the step is done. So an interrupt at any point leaves a state that can go on.
 """
 
+import contextlib
 import functools
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -21,10 +22,9 @@ from .features import fitting as features
 from .labels import alarms as label_alarms
 from .labels import extrapolation
 from .labels import fitting as labels
-from .loop import OUTAGE_ROWS
+from .loop import OUTAGE_ROWS, Loop
 from .schedule import Options
 from .state import HEAD, NEVER, Concept, Features, State
-from .stepping import Pinned, run_at
 
 Watch = Literal["features", "concept"]
 Report = Callable[[Finding], list[int]]  # Returns the columns that it has named as changed.
@@ -68,8 +68,7 @@ def _sum_up(name: Watch, state: State) -> bool:
 
 
 class Engine:
-    # True calls for `attend`. River would count an instance's attribute in each detector's memory.
-    run: Any = run_at
+    live: Loop  # It takes one row at a time.
 
     def __init__(self, options: Options, state: State) -> None:
         self.options = options
@@ -79,7 +78,9 @@ class Engine:
         width = max(state.features.history.shape[1] - 1, 1)  # The loop adds the position.
         views = (map(_viewed, watch) for watch in (state.features, state.concept))
         state = State(_viewed(state.head), Features(*next(views)), Concept(*next(views)))
-        self.live = Pinned(state, np.full((1, width), MISSING))
+        old, self.live = getattr(self, "live", None), Loop(state, np.full((1, width), MISSING))
+        if old:  # Python would ignore a Ctrl-C that came while it did this by itself.
+            old.close()
 
     @property
     def state(self) -> State:
@@ -104,8 +105,10 @@ class Engine:
         width = self.live.rows.shape[1]
         if rows.shape[1] != width:  # The loop checks no bounds.
             raise ValueError(f"rows of {rows.shape[1]} values, where {width} are expected")
-        pinned = Pinned(self.state, rows)
-        return len(rows) > 0 and run_at(pinned.address, rows[0, max(width - 2, 0)], rows[0, -1])
+        if not len(rows):
+            return False
+        with contextlib.closing(Loop(self.state, rows)) as loop:
+            return loop.run()
 
     def wealth(self) -> float:
         """Of the richer watch, in units of the whole budget."""

@@ -160,7 +160,7 @@ def fit_accounts(channels: Array, outcomes: Array, now: int, setting: Setting) -
         record.measure_bets(own, weights, outcomes[measured, :n_known], record.FOR_COLUMNS)
         records[measured] = own
     replay_accounts(channels, outcomes, now, setting)
-    has_converged = outcomes.shape[1] >= _CONVERGED_ROWS
+    has_converged = outcomes.shape[1] >= _CONVERGED_ROWS or not setting.has_memory
     schedule.plan_next_fit(channels, now, is_dependent(channels), has_converged, setting)
 
 

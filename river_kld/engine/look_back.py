@@ -37,6 +37,7 @@ def find_steps(channels: Array, values: Array, budget: float) -> None:
     if_independent = (rare - _FEW_LOOKS) * errors + _MARGIN * (FIRST_FIT / n_rows) ** _SHRINKING
     is_dependent = dependence.of_series(left).significance[0] > record.significant(n_rows)
     is_dependent |= channels["record"]["is_dependent"][chosen]
+    is_dependent |= record.are_many(is_dependent)
     least = np.where(is_dependent, _OBVIOUS * rare, if_independent) * left.std(axis=1)
     is_plain = np.abs(after - before) > least + slack(before, np.zeros(1))
     is_plain &= np.minimum(splits, n_rows - splits) >= _FEWEST_ROWS

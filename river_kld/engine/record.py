@@ -19,6 +19,7 @@ from .state import BETS, NEVER, STEP_SCALES
 
 _HALF_LIFE = 1 << 15  # Rows, of what is kept.
 _TELLING_ROWS = 1000  # What fewer rows show is used until the next fit, and is not kept.
+_BY_CHANCE = 0.1  # The share of independent columns that may seem dependent.
 
 # Bets.
 DEPENDENT = 3.7  # Standard errors. With 32 bets at ten scales, chance seldom reaches it.
@@ -38,7 +39,8 @@ _OVERLAP = 4  # Consecutive jumps share rows, so this many count as one.
 _FEW_JUMPS = 5.0  # Usual jumps that are added to the limit, over the root of those counted.
 _BEYOND_LARGEST = 0.26  # The margin on the largest jump, for each of `rare_size`.
 # The usual jump over that of the scale below: on independent rows, and on a random walk.
-_FIRST_GROWTH, _GROWTH = (0.4, 2.5), (0.7, 1.4)
+_INDEPENDENT = np.array([1, 0.4] + [0.7] * (STEP_SCALES - 2))
+_WANDERING = np.array([1, 2.5] + [1.4] * (STEP_SCALES - 2))
 _DOUBTFUL_JUMPS = 2  # With so many counted, a series is taken to be halfway between those two.
 _UNLIKE = 4.0  # The record says little of a concept that is this many times rougher.
 _BURST_ROWS = 32  # Unless it has lasted for fewer rows than this.
@@ -82,6 +84,11 @@ def forget_swings(records: Array, chosen: Array) -> None:
 def significant(n_rows: int) -> float:
     """The standard errors that show one series to be dependent. A few rows can only hint at it."""
     return min(DEPENDENT, math.log(n_rows) / 2)
+
+
+def are_many(is_dependent: Array) -> bool:
+    """Where many columns are dependent, the others may be too, and have yet to show it."""
+    return bool(np.count_nonzero(is_dependent) > 1 + _BY_CHANCE * len(is_dependent))
 
 
 def measure_bets(
@@ -174,24 +181,26 @@ class Jumps(NamedTuple):
         sizes = np.full((n_channels, starts[-1]), np.inf)
         return cls(sizes, starts, counts, firsts, largest, trends)
 
-    def deviations(self, scale: int, is_current: bool = False) -> Array:
-        """The (channel, level) standard deviations that the quantiles at `_LEVELS` imply."""
-        sizes, n = (
-            self.sizes[:, self.starts[scale] : self.starts[scale + 1]],
-            self.counts[:, [scale]],
-        )
-        if is_current:
-            firsts = self.firsts[:, [scale]]
-            sizes, n = np.where(np.arange(sizes.shape[1]) < firsts, np.inf, sizes), n - firsts
-        quantiles = np.take_along_axis(np.sort(sizes), (n * _LEVELS).astype(np.intp), axis=1)
-        return np.where(n, quantiles / _NORMAL_QUANTILES, 0)
+    def deviations(self) -> Array:
+        """The (channel, scale, level) standard deviations that the quantiles at `_LEVELS` imply."""
+        ordered = np.hstack([np.sort(each) for each in np.split(self.sizes, self.starts[1:-1], 1)])
+        counts = self.counts[..., None]
+        places = self.starts[:-1, None] + (counts * _LEVELS).astype(np.intp)
+        quantiles = ordered[np.arange(len(ordered))[:, None, None], places]
+        return np.where(counts, quantiles / _NORMAL_QUANTILES, 0)
+
+    def current_deviation(self, channel: int) -> float:
+        """The same for single rows of the current concept, by their upper quartile."""
+        own = np.sort(self.sizes[channel, self.firsts[channel, 0] : self.counts[channel, 0]])
+        return float(own[int(len(own) * _LEVELS[0])] / _NORMAL_QUANTILES[0]) if len(own) else 0.0
 
 
 def step_limits(records: Array, jumps: Jumps, n_rows: Array, budget: float) -> Array:
     """The (channel, scale) size beyond which a jump is a step. Each channel has `n_rows`."""
     usual, counted = np.zeros(jumps.counts.shape), jumps.counts / _OVERLAP
     # Single rows have spikes, which no median follows. But counts may seldom differ at all.
-    by_quartile, by_tail = jumps.deviations(0).T
+    deviations = jumps.deviations()
+    by_quartile, by_tail = deviations[:, 0].T
     usual[:, 0] = np.where(by_quartile, by_quartile, by_tail)
     own, roughening = jumps.counts - jumps.firsts, _roughening(jumps, usual[:, 0])
     is_unlike = roughening > _UNLIKE
@@ -201,10 +210,12 @@ def step_limits(records: Array, jumps: Jumps, n_rows: Array, budget: float) -> A
     # With little history, assume the worst that it allows: that the series wanders.
     history = np.where((is_unlike & ~may_be_burst)[:, None], own, jumps.counts) / _OVERLAP
     doubt = 1 / (1 + (history / _DOUBTFUL_JUMPS) ** 2)
-    for scale in range(1, np.count_nonzero(jumps.counts.any(axis=0))):
-        independent, wandering = _FIRST_GROWTH if scale == 1 else _GROWTH
-        least = usual[:, scale - 1] * (independent + doubt[:, scale] * (wandering - independent))
-        usual[:, scale] = np.maximum(jumps.deviations(scale).max(axis=1), least)
+    growth, usual[:, 1:] = (
+        _INDEPENDENT + doubt * (_WANDERING - _INDEPENDENT),
+        deviations[:, 1:].max(2),
+    )
+    for scale in range(1, STEP_SCALES):
+        usual[:, scale] = np.maximum(usual[:, scale], usual[:, scale - 1] * growth[:, scale])
     usual = np.maximum(usual, _SHARE_OF_TREND * np.abs(jumps.trends))
 
     # What was kept may be from before a trend, and so be the trend itself.
@@ -220,15 +231,10 @@ def step_limits(records: Array, jumps: Jumps, n_rows: Array, budget: float) -> A
 def _roughening(jumps: Jumps, usual: Array) -> Array:
     """How much rougher the current concept surely is than the rows of the record, or 1."""
     factors, n = np.ones(len(usual)), (jumps.counts - jumps.firsts)[:, 0]
-    is_known = (jumps.firsts[:, 0] > 0) & (usual > 0)
-    if is_known.any():
-        surely = jumps.deviations(0, is_current=True)[:, 0] / _error_factor(n)
-        np.divide(
-            surely,
-            np.maximum(usual, surely / _ROUGHEST),
-            out=factors,
-            where=is_known & (surely > usual),
-        )
+    for channel in np.flatnonzero((jumps.firsts[:, 0] > 0) & (usual > 0)).tolist():
+        surely = jumps.current_deviation(channel) / _error_factor(n[channel])
+        if surely > usual[channel]:
+            factors[channel] = surely / max(usual[channel], surely / _ROUGHEST)
     return factors
 
 

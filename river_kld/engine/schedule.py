@@ -19,8 +19,12 @@ _SUSPECT = 10  # Times all that has been staked.
 _SHORTEST_GAP, _LONGEST_GAP = 16, 1 << 16  # Rows between two fits.
 _DEPENDENT_GAP = 4096  # The longest where rows are dependent, so that the record stays current.
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 8, 128  # One in so many of a concept's rows, up to so many.
-_WORK_PER_TURN = 200_000  # Values, which take some 30 ms to fit.
-_ROWS_OF_OVERHEAD = 300  # What a channel's fit costs beyond its rows.
+# Work is counted in values of an independent column.
+_WORK_PER_TURN = 150_000  # It takes some 25 ms.
+_COLUMNS_PER_TURN = 500  # Each turn copies all the channels, so wider rows get longer ones.
+_OVERHEAD = 300  # Of a channel's fit, beyond its rows.
+_FORECASTING, _FORECAST_OVERHEAD = 8, 10_000  # For each row of a dependent column, and beyond.
+_EXPLAINING = 5000  # For each column that an alarm has described.
 
 
 class Options(NamedTuple):
@@ -58,23 +62,31 @@ class Setting(NamedTuple):
 class Turn:
     """The fitting that one update has time for. Channels beyond it wait for the next row."""
 
-    def __init__(self, window: Window) -> None:
-        self._now, self._work = window.end, len(window.rows) + _ROWS_OF_OVERHEAD
-        # Each turn copies all the channels, so very wide rows get longer ones.
-        self._left = _WORK_PER_TURN * max(len(window.features) / 128, 1)
+    def __init__(self, window: Window, columns: Array) -> None:
+        self._now, self._rows = window.end, len(window.rows)
+        allowed = _WORK_PER_TURN * max(len(columns) / _COLUMNS_PER_TURN, 1)
+        n_changed = np.count_nonzero(columns["bets_from"] == self._now)
+        self._left = max(allowed - _EXPLAINING * n_changed, 1)
 
     @property
     def is_over(self) -> bool:
         return self._left <= 0
 
+    def take_columns(self, columns: Array, may_be_forecast: Array) -> Array:
+        """Which to fit now. A column is fitted to all the buffered rows."""
+        with_forecast = _FORECASTING * self._rows + _FORECAST_OVERHEAD
+        return self._take(columns, np.where(may_be_forecast, with_forecast, self._rows + _OVERHEAD))
+
     def take(self, channels: Array, effort: Array | float) -> Array:
-        """Which to fit now. `effort` is the cost of a row, against an independent column's."""
+        """The same for channels that are fitted to their concept alone, at this cost a row."""
+        rows = np.minimum(self._now - channels["onsets"][:, -1], self._rows)
+        return self._take(channels, effort * (rows + _OVERHEAD))
+
+    def _take(self, channels: Array, work: Array) -> Array:
         is_due = channels["due"] <= self._now
-        work = is_due * effort * self._work
-        is_in_time = work.cumsum() - work < self._left
+        work = np.where(is_due, work, 0)
+        taken: Array = is_due & (work.cumsum() - work < self._left)
         self._left -= work.sum()
-        # The wealth that raised an alarm has to go at once.
-        taken: Array = is_due & (is_in_time | (channels["bets_from"] == self._now))
         return taken
 
 

@@ -131,7 +131,7 @@ CHANNEL = record_type(
     counts=("i2", OUTCOMES),  # Of the rows that the bins and weights were fitted on.
     bins=BINS,
     bins_repeats="?",  # Whether repeating the last value is an outcome.
-    fill="f8",  # What a missing value stands for.
+    stand_in="f8",  # What a missing value stands for.
     forecast=FORECAST,
     steps=STEPS,
     runs=RUNS,
@@ -291,7 +291,7 @@ class State(NamedTuple):
 def new_channels(count: int, start: int) -> Array:
     """Channels whose first concept begins at the watch's row `start`. They are due for a fit."""
     channels = np.zeros(count, CHANNEL)
-    channels["fill"], channels["pair"] = MISSING, -1
+    channels["stand_in"], channels["pair"] = MISSING, -1
     channels["runs"]["limits"], channels["steps"]["limits"] = NEVER, np.inf
     for name in ("onsets", "alarms", "reference_from", "bets_from"):
         channels[name] = start

@@ -1,6 +1,7 @@
 """The comparison of two sets of rows, column by column, which alarms and `diff` share."""
 
-from collections.abc import Callable, Hashable, Sequence
+import heapq
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from .moves import Told, moved
 from .wording import number_text, rows_text, shares_text
 
 _EXAMPLES = 3
+_SAMPLED_ROWS = 100_000  # Enough to find the commonest value.
 
 
 class Column(NamedTuple):
@@ -26,22 +28,27 @@ class Column(NamedTuple):
 
 
 def compare(
-    before: Array, after: Array, columns: Sequence[Column], width: int
-) -> list[ColumnChange]:
-    """From (column, row) codes, which are some of a table's `width` columns."""
-    known, changes = np.array([column.is_known for column in columns], bool), []
-    for index, evidence in differing(before, after, known, width).items():
-        column, old, new = columns[index], before[index], after[index]
+    before: Array, after: Array, columns: Sequence[Column], width: int, most: int
+) -> dict[int, ColumnChange | None]:
+    """From (column, row) codes, which are some of a table's `width` columns.
+
+    It has each column that differs, but describes only the `most` that do so most clearly.
+    """
+    known = np.array([column.is_known for column in columns], bool)
+    found = differing(before, after, known, width)
+    changes: dict[int, ColumnChange | None] = dict.fromkeys(found)
+    for index in heapq.nlargest(most, found, lambda index: found[index].total):
+        column, old, new, evidence = columns[index], before[index], after[index], found[index]
         labels, counts = histogram(old, new, column.category_of)
         kind, text = _describe(old, new, column, evidence) or _shape(labels, counts)
         was, now = (dict(zip(labels, (each / each.sum()).tolist())) for each in counts)
         sentence = f"{feature_text(column.name)} {text}"
-        changes.append(ColumnChange(column.name, kind, divergence(*counts), was, now, sentence))
+        changes[index] = ColumnChange(column.name, kind, divergence(*counts), was, now, sentence)
     return changes
 
 
-def largest_first(changes: list[ColumnChange]) -> tuple[ColumnChange, ...]:
-    return tuple(sorted(changes, key=lambda change: -change.divergence))
+def largest_first(changes: Iterable[ColumnChange | None]) -> tuple[ColumnChange, ...]:
+    return tuple(sorted(filter(None, changes), key=lambda change: -change.divergence))
 
 
 def _describe(old: Array, new: Array, column: Column, evidence: Evidence) -> Told | None:
@@ -78,15 +85,17 @@ def _new_categories(old: Array, new: Array, column: Column) -> Told:
 
 def _stuck(old: Array, new: Array, column: Column) -> Told | None:
     """One value in every row, or in many where it had been one number among many."""
-    values, counts = np.unique(new[new != MISSING], return_counts=True)
-    if not len(values):
+    present = new[new != MISSING]
+    if not len(present):
         return None
-    value, count = float(values[counts.argmax()]), int(counts.max())
+    values, counts = np.unique(present[:: len(present) // _SAMPLED_ROWS + 1], return_counts=True)
+    value = float(values[counts.argmax()])
+    count = int(np.count_nonzero(present == value))
     usual, sample = np.mean(old == value), old[-1000:]
     is_varied = len(np.unique(sample)) > len(sample) / 2
-    is_all = count >= (3 if is_varied else 6) and count >= 0.95 * counts.sum() and usual < 0.9
+    is_all = count >= (3 if is_varied else 6) and count >= 0.95 * len(present) and usual < 0.9
     is_many = value <= LARGEST and count >= 5 and count / len(new) > max(10 * usual, 0.05)
-    if not (is_all or (is_many and np.sort(counts)[:-1].max(initial=0) < count / 3)):
+    if not (is_all or (is_many and np.sort(counts)[:-1].max(initial=0) < counts.max() / 3)):
         return None
     category = column.category_of(value) if value > LARGEST else None
     text = number_text(value, min(abs(value) / 1e5, 0.01)) if value <= LARGEST else repr(category)

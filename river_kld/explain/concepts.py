@@ -157,8 +157,8 @@ def _nats(errors: Array, shares: Array, inside: Array, onset: int) -> float:
     # A rare outcome's few hits understate their own variance, and a wrong model's shares may too.
     variances = np.maximum(sides**2 @ errors**2, sides**2 @ (shares * (1 - shares))) + 0.5
     squares = (sides @ errors) ** 2 / variances
-    series = np.split(errors[:, squares.argmax()] * inside, [onset])
-    return float(squares.max() / 2 / inflation(series[0], series[1], len(series[1])))
+    series = np.split(errors[None, :, squares.argmax()] * inside, [onset], axis=1)
+    return float(squares.max() / 2 / inflation(series[0], series[1], series[1].size)[0])
 
 
 def _classes(labels: Array, change: Change) -> tuple[Array, list[Hashable]]:

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from ..numerics.arrays import Array
-from ..report import ColumnChange, Drift, Kind, Region
+from ..report import MOST_COLUMNS, ColumnChange, Drift, Kind, Region
 from ..rows.codebook import Codebook
 from ..rows.codes import LARGEST
 from ..rows.counters import are_counters
@@ -22,7 +22,10 @@ _ROWS_BEFORE = 1000
 _INSIDE_OUTSIDE: list[Hashable] = ["inside", "outside"]
 
 
-def explain(finding: Finding, index: int, layout: Layout, codebook: Codebook) -> Drift:
+def explain(
+    finding: Finding, index: int, layout: Layout, codebook: Codebook
+) -> tuple[Drift, list[int]]:
+    """The alarm, and the columns that differ across its onset."""
     n_after, is_values = finding.n_after, finding.rows.shape[1] == 1
     rows = _rephased(finding, finding.rows[-n_after - _ROWS_BEFORE :])
     name_of = (lambda _: VALUE) if is_values else layout.name_of
@@ -31,7 +34,10 @@ def explain(finding: Finding, index: int, layout: Layout, codebook: Codebook) ->
     # With no rows from before the change, all that can be told is who raised the alarm.
     shares: Array | None = finding.blame
     regions: tuple[Region, ...] = ()
-    columns = {} if finding.is_late else _columns(finding, change)
+    differing = {} if finding.is_late else _columns(finding, change)
+    # Pooled columns have one name between them.
+    last = {each.name: (place, each) for place, each in differing.items() if each}
+    columns = dict(last.values())
     if finding.expectation and not finding.is_late:
         shares, regions = concept_change(change, finding.expectation, finding.blame)
     elif not finding.is_late:
@@ -40,11 +46,11 @@ def explain(finding: Finding, index: int, layout: Layout, codebook: Codebook) ->
         searched = ranked(shares)[: 2 if is_pair else 1 if finding.is_joint else 3]
         regions = _share_regions(change, searched, is_pair)
 
-    changes = largest_first(list(columns.values()))
+    changes = largest_first(columns.values())
     if is_values:
         onset = index - n_after + 1
-        return Drift(index, kind, onset, finding.divergence, {}, regions, columns=changes)
-    return Drift(
+        return Drift(index, kind, onset, finding.divergence, {}, regions, columns=changes), []
+    drift = Drift(
         index,
         kind,
         onset=int(rows[change.onset, POSITION]),
@@ -56,6 +62,7 @@ def explain(finding: Finding, index: int, layout: Layout, codebook: Codebook) ->
         time=codebook.time_of(rows[:, CLOCK]),
         onset_time=codebook.time_of(rows[: change.onset + 1, CLOCK]),
     )
+    return drift, [place for place in differing if place < len(layout.names)]
 
 
 def _rephased(finding: Finding, rows: Array) -> Array:
@@ -68,7 +75,7 @@ def _rephased(finding: Finding, rows: Array) -> Array:
     return rows
 
 
-def _columns(finding: Finding, change: Change) -> dict[int, ColumnChange]:
+def _columns(finding: Finding, change: Change) -> dict[int, ColumnChange | None]:
     """A column is compared with its rows since its own last alarm. Bits have their region alone."""
     window = Window(change.rows, 0)
     if window.is_values and window.is_bits:
@@ -82,7 +89,7 @@ def _columns(finding: Finding, change: Change) -> dict[int, ColumnChange]:
     else:
         ages[: len(finding.ages)] = np.minimum(finding.ages, len(change.rows))
         known[finding.changed] = True
-    found: dict[int, ColumnChange] = {}
+    found: dict[int, ColumnChange | None] = {}
     for age in np.unique(ages[ages > change.n_after]).tolist():
         group = np.flatnonzero(ages == age).tolist()
         columns = [
@@ -95,11 +102,8 @@ def _columns(finding: Finding, change: Change) -> dict[int, ColumnChange]:
             for each in group
         ]
         before, after = values[group, -age : change.onset], values[group, change.onset :]
-        by_name = {each.name: each for each in compare(before, after, columns, len(values))}
-        # Pooled columns have one name between them.
-        found |= {
-            at: by_name.pop(own.name) for at, own in zip(group, columns) if own.name in by_name
-        }
+        changes = compare(before, after, columns, len(values), MOST_COLUMNS - len(found))
+        found |= {group[index]: each for index, each in changes.items()}
     return found
 
 

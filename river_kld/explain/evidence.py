@@ -24,6 +24,7 @@ _CUT = np.arange(len(_LEVELS))
 _SETS = np.hstack(
     [np.eye(OUTCOMES), _BIN <= _CUT, ((_BIN > _CUT) & (_CUT[::-1] >= _BIN))[:, : len(_CUT) // 2]]
 )
+_IS_INSIDE = _SETS.T.astype(np.float32)
 
 
 class Evidence(NamedTuple):
@@ -49,22 +50,22 @@ def differing(before: Array, after: Array, known: Array, width: int) -> dict[int
         unheard_of[column] = max(unheard_of[column], _stuck(before[column], after[column]))
     for column in np.flatnonzero(after.max(axis=1) > LARGEST).tolist():
         new[column] = _new_categories(before[column], after[column])
-    totals, evidence = np.max([nats.max(axis=1), unheard_of, new], axis=0), {}
+    totals = np.max([nats.max(axis=1), unheard_of, new], axis=0)
+    differs = known | (np.maximum(unheard_of, new) > least)
 
-    for column in np.flatnonzero((totals > least) | known).tolist():
-        own, are_numbers = [each[column] for each in found], bool(bins["kind"][column] == NUMBERS)
-        tests = {ABSENT, int(nats[column, :OUTCOMES].argmax()), int(nats[column].argmax())}
-        if (
-            known[column]
-            or max(unheard_of[column], new[column]) > least
-            or any(
-                nats[column, test] > least * _swings(own, test, are_numbers and test != ABSENT)
-                for test in tests
-                if nats[column, test] > least
-            )
-        ):
-            evidence[column] = Evidence(totals[column], nats[column, ABSENT], new[column])
-    return evidence
+    # Three tests may show the rest: gaps, the best bin and the best set. Each has its own swings.
+    is_tried = np.zeros(nats.shape, bool)
+    for best in (ABSENT, nats[:, :OUTCOMES].argmax(axis=1), nats.argmax(axis=1)):
+        is_tried[np.arange(len(nats)), best] = ~differs
+    columns, tests = np.nonzero(is_tried & (nats > least))
+    if len(columns):
+        are_ordered = (bins["kind"][columns] == NUMBERS) & (tests != ABSENT)
+        swings = _swings([each[columns] for each in found], tests, are_ordered)
+        differs[columns[nats[columns, tests] > least * swings]] = True
+    return {
+        column: Evidence(totals[column], nats[column, ABSENT], new[column])
+        for column in np.flatnonzero(differs).tolist()
+    }
 
 
 def _nats(hits_before: Array, n: int, hits_after: Array, m: int) -> Array:
@@ -79,14 +80,15 @@ def _nats(hits_before: Array, n: int, hits_after: Array, m: int) -> Array:
     return ratio
 
 
-def _swings(found: list[Array], test: int, is_ordered: bool) -> float:
-    """How many times more a set's shares vary than they would on independent rows."""
-    inside = [_SETS[:, test].astype(np.float32)[each] for each in found]
-    if not is_ordered and inside[1].mean() > _UNHEARD_OF * inside[0].mean():
-        return inflation(inside[0], None, len(inside[1]))
-    # Numbers may wander into a range where they have never been.
-    ranks = [[each.astype(np.float32) for each in found]] * is_ordered
-    return max(inflation(before, after, len(after)) for before, after in [inside, *ranks])
+def _swings(found: list[Array], tests: Array, are_ordered: Array) -> Array:
+    """How many times more each test's shares vary than they would on independent rows."""
+    before, after = (np.array(list(map(np.take, _IS_INSIDE[tests], each))) for each in found)
+    # A burst of what was all but unheard of is no swing, and neither is a constant.
+    after *= (are_ordered | (after.mean(axis=1) <= _UNHEARD_OF * before.mean(axis=1)))[:, None]
+    # Numbers may wander into a range where they have never been, which their bins' ranks show.
+    old, new = (np.vstack([own, each]) for own, each in zip((before, after), found))
+    of_shares, of_ranks = inflation(old, new, new.shape[1]).reshape(2, -1)
+    return np.where(are_ordered, np.maximum(of_shares, of_ranks), of_shares)
 
 
 def _far(before: Array, after: Array) -> Array:

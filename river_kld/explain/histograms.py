@@ -77,6 +77,8 @@ def _cuts(sample: Array) -> list[float]:
 def _of_categories(
     sets: tuple[Array, ...], category_of: Callable[[float], str | None]
 ) -> dict[str, list[int]]:
+    if not any(map(len, sets)):
+        return {}
     codes = np.unique(np.concatenate(sets))
     counts = np.array([np.diff(each.searchsorted(codes, "right"), prepend=0) for each in sets])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

@@ -38,7 +38,8 @@ def compare_tables(
         if name != VALUE and is_counter_in_both(before.columns[name], after.columns[name])
     }
     names = [name for name in before.columns | after.columns if name not in counters]
-    codebook, changes = before.codebook.with_names_of(after.codebook), []
+    codebook = before.codebook.with_names_of(after.codebook)
+    changes: list[ColumnChange | None] = []
     step = max(_VALUES_AT_ONCE // (len(before.labels) + len(after.labels)), 1)
     for start in range(0, len(names), step):
         some = names[start : start + step]
@@ -49,7 +50,7 @@ def compare_tables(
             )
             for name in some
         ]
-        changes += compare(old, new, columns, len(names))
+        changes += compare(old, new, columns, len(names), most=len(some)).values()
     features = [name for name in shared if name not in counters]
     return largest_first(changes), _regions(before, after, features, codebook, expect)
 

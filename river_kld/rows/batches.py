@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeGuard
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_series
 from scipy import sparse
 
 from ..numerics.arrays import (
@@ -22,7 +23,7 @@ from .clocks import many_microseconds, zone_of
 from .codebook import LABEL_KEY, Codebook
 from .codes import MAX_FEATURES, MISSING, PLAIN_NUMBERS, check_width, number_codes
 from .embeddings import flat_column, flat_row
-from .frames import Frame, dated_index
+from .frames import Frame, dated_index, small_numeric
 from .mappings import INDEX, as_mapping, required_mapping, single_value, sparse_rows
 
 _SLICE_ROWS = 16_384
@@ -55,11 +56,15 @@ class Batch:
     ) -> None:
         self._codebook = codebook
         self._read: Callable[[slice], Iterator[_Rows]]
-        self._X = X = _sliceable(X)
-        self._length = X.shape[0] if hasattr(X, "shape") else len(X)
         self._index = dated_index(X)
+        self._names: list[Hashable] | None
+        self._names, X = small_numeric(X, _SLICE_VALUES) or (None, _sliceable(X))
+        self._X = X
+        self._length = X.shape[0] if hasattr(X, "shape") else len(X)
         width = self._choose_reader(X, watched)
         check_width(width)
+        if is_pandas_series(y) and isinstance(y.dtype, np.dtype):
+            y = y.to_numpy()
         if y is not None and not codebook.labels and holds_categories(y):
             codebook.declare(LABEL_KEY)
         self._y = y if y is None or isinstance(y, list) else as_vector(y, "y")
@@ -128,7 +133,7 @@ class Batch:
         yield _Rows(None, _encode(self._X[rows], single_value, rows.start)[:, None])
 
     def _read_matrix(self, rows: slice) -> Iterator[_Rows]:
-        yield self._matrix(range(self._X.shape[1]), unmasked(self._X[rows]), rows)
+        yield self._matrix(self._names or range(self._X.shape[1]), unmasked(self._X[rows]), rows)
 
     def _read_sparse(self, rows: slice) -> Iterator[_Rows]:
         part = self._X[rows]

@@ -3,12 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
 from math import hypot
+from threading import RLock, get_ident
 from typing import Any
 
 from river import base
 
 from ..checkpoint.schema import from_plain, to_plain
 from ..common.detector import Detector
+from ..common.locks import locked
 from ..numerics.arrays import Array
 from ..report import Drift
 from .batches import Batch, Slice
@@ -33,6 +35,22 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
         self._takes_values: bool | None = None  # The first input decides: values or rows.
         self._plain_width = -1  # The size of the rows, while all that is watched is numbers.
         self._ignored_keys: set[Hashable] | None = None  # The ignored features of those rows.
+        self._lock = RLock()
+        self._alarmed_threads: tuple[int, ...] = ()  # Those whose latest update raised an alarm.
+
+    @property
+    def drift_detected(self) -> bool:
+        """Whether the latest update raised an alarm, or else this thread's latest did."""
+        if self._alarmed_threads and get_ident() in self._alarmed_threads:
+            return True
+        return self._rows == self._rows_at_alarm
+
+    def _record(self, drift: Drift) -> Drift:
+        self._alarmed_threads += (get_ident(),)
+        return super()._record(drift)
+
+    def _forget_alarm(self) -> None:
+        self._alarmed_threads = tuple(set(self._alarmed_threads) - {get_ident()})
 
     @abstractmethod
     def _begin(self, takes_values: bool) -> None:
@@ -56,31 +74,41 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
 
     def update(self, x: Any, y: Any = None) -> None:
         """Update with a number, or with a row, such as a dict, and perhaps its label."""
-        if self._takes_values:
-            kind = type(x)
-            if y is None and (
-                _LOWEST < x < LARGEST
-                if kind is float
-                else kind is bool or (kind is int and abs(x) < _EXACT)
-            ):
-                self._rows += 1
-                return self._add_value(x)
-        elif type(x) is dict and len(x) == self._plain_width:
-            try:
-                values = self._layout.values_of(x)
-                # One C call finds any NaN, infinity or non-number.
-                is_plain = hypot(*values) < LARGEST
-                if self._ignored_keys and not x.keys() >= self._ignored_keys:
+        lock = self._lock
+        try:
+            lock.acquire()  # `with` takes twice as long.
+            if self._alarmed_threads:
+                self._forget_alarm()
+            if self._takes_values:
+                kind = type(x)
+                if y is None and (
+                    _LOWEST < x < LARGEST
+                    if kind is float
+                    else kind is bool or (kind is int and abs(x) < _EXACT)
+                ):
+                    self._rows += 1
+                    return self._add_value(x)
+            elif type(x) is dict and len(x) == self._plain_width:
+                try:
+                    values = self._layout.values_of(x)
+                    # One C call finds any NaN, infinity or non-number.
+                    is_plain = hypot(*values) < LARGEST
+                    if self._ignored_keys and not x.keys() >= self._ignored_keys:
+                        is_plain = False
+                    label = MISSING if y is None else self._codebook.labels.get(y)
+                except (KeyError, TypeError, ValueError, OverflowError):
                     is_plain = False
-                label = MISSING if y is None else self._codebook.labels.get(y)
-            except (KeyError, TypeError, ValueError, OverflowError):
-                is_plain = False
-            if is_plain:
-                if label is None:
-                    label = self._codebook.lone_label(y)
-                self._rows += 1
-                return self._add_row(values, label, MISSING)
-        self._update_with_checks(x, y)
+                if is_plain:
+                    if label is None:
+                        label = self._codebook.lone_label(y)
+                    self._rows += 1
+                    return self._add_row(values, label, MISSING)
+            self._update_with_checks(x, y)
+        finally:
+            try:  # noqa: SIM105, as `suppress` would take longer than the update.
+                lock.release()
+            except RuntimeError:  # Ctrl-C came before it was taken.
+                pass
 
     def _update_with_checks(self, x: Any, y: Any) -> None:
         row = None if type(x) in PLAIN_NUMBERS else as_mapping(x)
@@ -134,6 +162,7 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
             self._begin(takes_values)
             self._takes_values = takes_values
 
+    @locked
     def update_many(self, X: Any, y: Any = None) -> list[Drift]:
         """Update with a list, an array or a dataframe, and return the alarms.
 
@@ -141,10 +170,13 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
         none is taken.
         """
         drifts: list[Drift] = []
-        for piece in self._checked(X, y):
-            done = 0
-            while done < len(piece.codes):
-                done += self._feed(piece, done, drifts)
+        try:
+            for piece in self._checked(X, y):
+                done = 0
+                while done < len(piece.codes):
+                    done += self._feed(piece, done, drifts)
+        finally:
+            self._forget_alarm()  # A batch returns its alarms.
         return drifts
 
     def _checked(self, X: Any, y: Any) -> Iterable[Slice]:
@@ -178,6 +210,10 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
             drifts += self._add_many(placed, labels[: len(placed)], clocks[: len(placed)])
         return self._rows - first
 
+    @locked
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__()
+
     def _save(self) -> dict[str, Any]:
         return super()._save() | {
             "takes_values": self._takes_values,
@@ -187,6 +223,7 @@ class RowDetector(Detector, base.DriftAndWarningDetector):
 
     def _load(self, state: dict[str, Any]) -> None:
         super()._load(state)
+        self._forget_alarm()
         self._takes_values = state["takes_values"]
         self._codebook = from_plain(state["codebook"], Codebook)
         self._layout = from_plain(state["layout"], Layout)

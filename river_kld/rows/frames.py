@@ -5,6 +5,11 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.dependencies import (
+    is_pandas_dataframe,
+    is_pandas_like_dataframe,
+    is_pandas_like_series,
+)
 
 from ..numerics.arrays import Array, is_categorical, series_values
 
@@ -47,9 +52,26 @@ class Frame:
         return columns
 
 
+def small_numeric(frame: Any, most_values: int) -> tuple[list[Hashable], Array] | None:
+    """The names and the matrix of a small pandas frame of plain numbers.
+
+    Narwhals takes longer to look at such a frame than KLD takes to watch it.
+    """
+    if not is_pandas_dataframe(frame):
+        return None
+    names = frame.columns.tolist()
+    if len(frame.index) * len(names) > most_values or len(set(names)) < len(names):
+        return None
+    kinds = set(frame.dtypes.to_numpy().tolist())
+    if not kinds or not all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in kinds):
+        return None
+    return names, frame.to_numpy()
+
+
 def dated_index(data: Any) -> Any:
-    """The pandas `DatetimeIndex` of a frame or series in narwhals' form, or None."""
-    index = nw.maybe_get_index(data) if isinstance(data, nw.DataFrame | nw.Series) else None
+    """The `DatetimeIndex` of a pandas frame or series, or None."""
+    data = nw.to_native(data, pass_through=True)
+    index = data.index if is_pandas_like_dataframe(data) or is_pandas_like_series(data) else None
     return index if index is not None and index.dtype.kind == "M" else None
 
 

@@ -2,12 +2,8 @@
 
 import copy
 import math
-import os
-import subprocess
-import sys
 
 import naive
-import numba
 import numpy as np
 import pytest
 from helpers import rng, slow, wave
@@ -16,7 +12,6 @@ from hypothesis import strategies as st
 
 from river_kld import KLD
 from river_kld.engine import alternatives as outcomes
-from river_kld.engine import stepping
 from river_kld.engine.state import FACTORS
 from river_kld.numerics.bins import OUTCOMES
 
@@ -122,37 +117,3 @@ def test_the_stakes_of_a_watch_add_up_to_at_most_one(name):
         state = detector._engine.state
         accounts = [each["account"] for each in state.features.channels] + [state.concept.accounts]
         assert 0.9 < sum(each["stakes"].sum() for each in accounts) <= 1.0001
-
-
-def run(code, **environment):
-    command = [sys.executable, "-c", code]
-    return subprocess.check_output(command, env=os.environ | environment, text=True).strip()
-
-
-def test_the_published_detectors_work_without_numba():
-    code = (
-        "import pickle, sys, river_kld as k\n"
-        "for make in (k.EDDM, k.ACDDM, k.ClassicKLD):\n"
-        "    (detector := make()).update_many([0, 1] * 400)\n"
-        "    pickle.loads(pickle.dumps(detector)).update(1)\n"
-        "print('numba' in sys.modules)"
-    )
-    assert run(code) == "False"
-
-
-def test_it_works_where_no_cache_can_be_written():
-    code = (
-        "import os, river_kld\n"
-        "def refuse(*_, **__): raise PermissionError\n"
-        "os.makedirs = refuse\n"
-        "print(river_kld.KLD().update_many([0.5] * 100 + [9.0] * 20)[0].onset)\n"
-        "from river_kld.engine.channels import settle_all\n"
-        "print(settle_all.stats.cache_path)"
-    )
-    assert run(code).split() == ["100", "None"]
-
-
-def test_the_pinned_tables_fill_their_block_and_no_more():
-    context = numba.core.registry.cpu_target.target_context
-    size = context.get_abi_sizeof(context.get_value_type(stepping._UNPACKED))
-    assert size == np.dtype(np.intp).itemsize * stepping._WORDS

@@ -127,8 +127,9 @@ def test_a_sorted_column_is_no_counter():
 
 
 @pytest.mark.parametrize("rho", [0, 0.5, 0.9])
-def test_inflation_is_about_the_long_run_variance_of_an_autoregression(rho):
-    ratios = [inflation(*slow(rng(seed), (8000, 2), rho).T, 8000) for seed in range(30)]
+@pytest.mark.parametrize("n", [8000, 100_000])
+def test_inflation_is_about_the_long_run_variance_of_an_autoregression(rho, n):
+    ratios = inflation(*slow(rng(0), (n, 30, 2), rho).T, n)
     assert 0.9 < np.median(ratios) / ((1 + rho) / (1 - rho)) < 1.6
 
 

@@ -22,6 +22,7 @@ _BY_CHANCE = 0.02  # At most how often an alarm takes in a column that has not c
 _LEAST_SHIFT = 0.005  # In normal scores. A bet that expects less is on something else.
 _OWN_EVIDENCE = 0.4  # With less of the evidence in the buffer, the change began before it.
 _SOON = 512  # Rows. A channel that turns out to be dependent is fitted within so many.
+_LEAD_IN = 512  # Rows, in which the slowest average of a forecast catches up.
 _RICH = 0.5  # Of the way to the threshold, in log wealth.
 
 
@@ -137,9 +138,8 @@ def _by_bets(channel: Record, outcomes: Array, window: Window) -> tuple[int, int
 
 def restart(channels: Array, chosen: list[int], n_after: int, now: int) -> None:
     """Those of the chosen that have not just been restarted."""
-    for channel in (channels[index] for index in chosen if index < len(channels)):
-        if channel["bets_from"] < now:
-            changes.add(channel, now - n_after, now)
+    fresh = np.flatnonzero(channels["bets_from"] < now)
+    changes.add(channels, np.intersect1d(fresh, chosen), now - n_after, now)
 
 
 def _baselines(columns: Array, window: Window) -> dict[int, Array]:
@@ -161,7 +161,8 @@ def _evidence(columns: Array, window: Window, n_rows: int) -> Array:
     """Each column's evidence from its latest rows, in nats. A given onset needs far less."""
     is_on = (columns["bins"]["kind"] != OFF) & (columns["bets_from"] < window.end - n_rows)
     accounts = columns["account"]
-    counts = count_bins(buffered_outcomes(columns, is_on, window)[:, -n_rows:], OUTCOMES + 1)
+    recent = window.latest(n_rows + _LEAD_IN)
+    counts = count_bins(buffered_outcomes(columns, is_on, recent)[:, -n_rows:], OUTCOMES + 1)
     factors = np.minimum(accounts["rows"][:, None] / (accounts["sums"] + 1e-30), accounts["caps"])
     logs = np.log(columns["weights"] * factors[:, None] + 1e-30)
     stakes = accounts["stakes"] / (accounts["stakes"].sum(axis=1, keepdims=True) + 1e-30)

@@ -6,16 +6,14 @@ from ...numerics.arrays import Array
 from ...numerics.records import picked
 from ...rows.codes import LARGEST, MISSING
 from ...rows.window import Window
-from .. import changes, fitting, runs, schedule
+from .. import changes, fitting, record, runs, schedule
 from ..channels import outcomes_of, repeats_of
 from ..forecast import residuals
 from ..state import Features
 
-_BY_CHANCE = 0.1  # The share of independent columns that may seem dependent.
-
 
 def values_of(channels: Array, columns: Array, window: Window) -> Array:
-    values, is_filled = window.columns(columns), channels["fill"] != MISSING
+    values, is_filled = window.columns(columns), channels["stand_in"] != MISSING
     if is_filled.any():
         values[is_filled[:, None] & (values == MISSING)] = 0
     return values
@@ -27,9 +25,9 @@ def fit_columns(
     """New channels for a group of columns whose concepts began together."""
     channels = picked(features.columns, group)
     coding = _coding(channels)
-    channels["fill"] = MISSING
+    channels["stand_in"] = MISSING
     for index in np.flatnonzero(window.rows[0, group] == MISSING):
-        channels["fill"][index] = 0 if _is_late_flag(window.rows[:, group[index]]) else MISSING
+        channels["stand_in"][index] = 0 if _is_late_flag(window.rows[:, group[index]]) else MISSING
     values = values_of(channels, group, window)
     repeats, budget = repeats_of(values), setting.budget * len(features.columns)
     calendars = picked(features.calendar, group) if len(features.calendar) > group[-1] else None
@@ -44,12 +42,9 @@ def fit_columns(
     start = values.shape[1] - left.shape[1]
     channels["bins_repeats"] = fitting.do_repeats_tell(values, start)
     channels["counts"][(coding != _coding(channels)).any(axis=0)] = 0
-    # Where many columns are dependent, the others may be too, and have yet to show it.
     dependent = fitting.is_dependent(features.columns)
     dependent[group] = fitting.is_dependent(channels)
-    are_many = np.count_nonzero(
-        dependent | changes.may_be_swinging(features.columns)
-    ) > 1 + _BY_CHANCE * len(dependent)
+    are_many = record.are_many(dependent | changes.may_be_swinging(features.columns))
     channels["is_ordered"] = (dependent[group] | are_many) & setting.has_memory
     fitting.fit_bets(channels, left, repeats[:, start:], window.end, setting)
     return channels
@@ -57,7 +52,9 @@ def fit_columns(
 
 def _coding(channels: Array) -> Array:
     """What decides an outcome, beside the bins."""
-    return np.array([channels["fill"], channels["bins_repeats"], channels["forecast"]["is_used"]])
+    return np.array(
+        [channels["stand_in"], channels["bins_repeats"], channels["forecast"]["is_used"]]
+    )
 
 
 def _is_late_flag(values: Array) -> bool:
@@ -71,10 +68,10 @@ def buffered_outcomes(columns: Array, wanted: Array, window: Window) -> Array:
     outcomes = np.zeros((len(columns), len(window.rows)), np.uint8)
     for group in schedule.by_concept(columns, wanted):
         own = picked(columns, group)
-        values, start = values_of(own, group, window), own["onsets"][0, -1] - window.first
-        start = max(int(start), 0)
-        _, left = residuals.replay(own, values, window, start)
-        outcomes[group, start:] = outcomes_of(own, left, repeats_of(values)[:, start:])
+        concept = window.since(int(own["onsets"][0, -1]))
+        values, start = values_of(own, group, concept), concept.first - window.first
+        _, left = residuals.replay(own, values, concept)
+        outcomes[group, start:] = outcomes_of(own, left, repeats_of(values))
     return outcomes
 
 

@@ -9,7 +9,7 @@ from ...numerics.bins import NUMBERS, OUTCOMES
 from ...numerics.compiled import compiled, inlined
 from ...numerics.records import joined
 from ...rows.window import Window
-from .. import fitting, record, schedule
+from .. import changes, fitting, record, schedule
 from ..alternatives import for_directions
 from ..state import (
     AVERAGES,
@@ -84,13 +84,14 @@ def fit(
 
     # A column that has changed may have earned the wealth. One with new bins only sits out.
     width, was_member = motion.shape[1], motion[MEMBERS] > 0
-    has_restarted = (columns["bets_from"][:width] == now)[was_member].any()
+    if (columns["bets_from"][:width] == now)[was_member].any():
+        changes.restart_tests(channels, now)
     motion[:, (was_rebinned | ~is_member)[:width]] = 0
     if motion[MEMBERS].sum() < _QUORUM * np.count_nonzero(is_member & was_rebinned.any()):
         channels["due"] = now
     else:
         schedule.put_off(channels, channels["account"]["total"].sum(), now, setting.budget)
-    if not (turn.take(channels, len(columns) / len(channels)).any() or has_restarted):
+    if not turn.take(channels, len(columns) / len(channels)).any():
         return features._replace(directions=channels, motion=motion)
 
     # The reference is that of most columns. One that has changed since sits out.

@@ -11,13 +11,13 @@ from ...rows.window import MOST_ROWS, Window
 from .. import changes, schedule
 from ..fitting import is_dependent
 from ..forecast import calendar
+from ..forecast.fitting import is_search_due
 from ..state import SEEN_BYTES, Features, new_channels
 from . import directions, pairs
 from .columns import fit_columns
 
 _PAIR_SHARE, _DIRECTION_SHARE = 0.15, 0.12  # Of the budget.
 _DIRECTION_TRUST = 0.5  # Its bets are only nearly fair, so they stake this part of their share.
-_FORECASTING = 12  # The effort of fitting a dependent column, against an independent one.
 _COUNTER_CHECKS = 512  # Rows between two looks at whether a counter still is one.
 
 
@@ -29,8 +29,8 @@ def refit(watch: Record, old: Features, options: schedule.Options) -> Features:
     now, n_columns = window.end, len(window.features)
     setting = schedule.Setting.of(watch, window, len(history), options)
     columns = joined(old.columns, new_channels(n_columns - len(old.columns), window.first))
-    turn = schedule.Turn(window)
-    has_turn = turn.take(columns, np.where(is_dependent(columns), _FORECASTING, 1))
+    turn = schedule.Turn(window, columns)
+    has_turn = turn.take_columns(columns, _may_be_forecast(columns, window))
     wealth = np.maximum(columns["account"]["total"], old.directions["account"]["total"].sum())
     schedule.put_off(columns, wealth, now, setting.budget)
     if not window.is_values:
@@ -52,14 +52,25 @@ def refit(watch: Record, old: Features, options: schedule.Options) -> Features:
         raw(columns)[group] = raw(fit_columns(new, group, window, setting))
     if n_columns > 1:
         was_rebinned = (_binning(columns) != binning).any(axis=1)
+        was_rebinned |= changes.await_fit(columns) & (columns["due"] <= now)
         paired = pairs.following(new, is_due, was_rebinned, now)
         new = new._replace(pairs=pairs.fit(paired, columns, window, setting, turn))
         new = directions.fit(new, was_rebinned, window, setting, turn)
         _share_out(new.pairs, _PAIR_SHARE, now)
         _share_out(new.directions, _DIRECTION_SHARE * _DIRECTION_TRUST, now)
-    taken = _PAIR_SHARE * bool(len(new.pairs)) + _DIRECTION_SHARE * bool(len(new.directions))
+    has_pairs = (new.pairs["bins"]["kind"] != OFF).any()
+    taken = _PAIR_SHARE * has_pairs + _DIRECTION_SHARE * bool(len(new.directions))
     _share_out(columns, 1 - taken, now)
     return new
+
+
+def _may_be_forecast(columns: Array, window: Window) -> Array:
+    """Which fits are likely to be slow. New columns are taken to be like those fitted so far."""
+    is_new = changes.await_fit(columns) & (columns["onsets"][:, -1] <= window.first)
+    is_new &= is_new.all() or columns["is_ordered"].any()
+    is_searched = (columns["onsets"][:, -1] > window.first) & is_search_due(columns, window.end)
+    slow: Array = columns["is_ordered"] | is_dependent(columns) | is_new | is_searched
+    return slow
 
 
 def _binning(columns: Array) -> Array:

@@ -13,7 +13,8 @@ from .columns import buffered_scores
 
 _ROWS = 1024  # On which they are chosen.
 _TEMPERING = 4  # The effort of fitting a pair of dependent columns.
-_MOST_PAIRS = 120  # That is all those of 16 columns.
+_YOUNGEST = 256  # Rows. Until then the bets on dependent rows are too tempered to be worth a fit.
+_MOST_PAIRS = 120  # That is all those of 16 independent columns. Dependent ones count by effort.
 _MOST_COLUMNS = 256  # Among which they are chosen, since the choice takes their square.
 _CORRELATED = 4  # Standard errors.
 
@@ -40,11 +41,10 @@ def fit(
     paired: Array, columns: Array, window: Window, setting: schedule.Setting, turn: schedule.Turn
 ) -> Array:
     can_pair = _candidates(columns)
-    is_choosing = not len(paired) or ((paired["due"] <= window.end).all() and not turn.is_over)
-    if is_choosing and np.count_nonzero(can_pair) > 1:
+    if (paired["due"] <= window.end).all() and not turn.is_over and np.count_nonzero(can_pair) > 1:
         # A choice by the latest rows alone would set those apart, as if they had changed.
         sample = buffered_scores(columns, can_pair, window)[:, :: max(len(window.rows) // _ROWS, 1)]
-        paired = _choose(sample, can_pair, paired)
+        paired = _choose(sample, can_pair, columns["is_ordered"], paired)
     # A change of either column ends the concept of its pairs.
     parents = paired["pair"]
     paired["onsets"][:, -1] = np.maximum(
@@ -54,6 +54,9 @@ def fit(
         paired[name] = np.maximum(paired[name], columns[name][parents].max(axis=1))
     # Whatever makes a column's rows dependent does the same to its pairs.
     paired["is_ordered"] = columns["is_ordered"][parents].any(axis=1)
+    ages = window.end - paired["onsets"][:, -1]
+    is_early = paired["is_ordered"] & (ages < _YOUNGEST) & (paired["due"] <= window.end)
+    paired["bins"]["kind"][is_early], paired["due"][is_early] = OFF, NEVER
     is_due = turn.take(paired, np.where(paired["is_ordered"], _TEMPERING, 1))
     if not is_due.any():
         return paired
@@ -80,14 +83,16 @@ def _candidates(columns: Array) -> Array:
     return numbers
 
 
-def _choose(scores: Array, can_pair: Array, old: Array) -> Array:
+def _choose(scores: Array, can_pair: Array, is_ordered: Array, old: Array) -> Array:
     """Correlated pairs, and then neighbours, which often measure related things."""
     columns = np.flatnonzero(can_pair)
     first, second = np.triu_indices(len(columns), 1)
     moments = inner(scores[columns], scores[columns]) + 1e-9 * np.eye(len(columns))
     strength = moments[first, second] ** 2 / (moments[first, first] * moments[second, second])
     priority = np.where(strength > _CORRELATED**2 / scores.shape[1], strength, first - second)
-    best = np.sort(np.argsort(-priority, kind="stable")[:_MOST_PAIRS])
+    order = np.argsort(-priority, kind="stable")
+    efforts = np.where(is_ordered[columns[first]] | is_ordered[columns[second]], _TEMPERING, 1)
+    best = np.sort(order[efforts[order].cumsum() <= _MOST_PAIRS])
     paired = new_channels(len(best), 0)
     paired["pair"] = np.column_stack([columns[first[best]], columns[second[best]]])
     now, before = np.nonzero((paired["pair"][:, None] == old["pair"]).all(axis=2))

@@ -38,14 +38,14 @@ def _add(calendar: Array, values: Array, clocks: Array) -> None:
             own = calendar[column, hour % CALENDAR_HOURS]
             if own.hour != hour or not own.rows:
                 own.hour, own.rows, own.numbers = hour, 0, 0
-                own.mean, own.deviations, own.only_value = 0, 0, value
+                own["mean"], own.deviations, own.only_value = 0, 0, value
             own.rows += 1
             if value != own.only_value:
                 own.only_value = np.inf
             if abs(value) < LARGEST:
-                own.deviations += abs(value - own.mean) if own.numbers else 0
+                own.deviations += abs(value - own["mean"]) if own.numbers else 0
                 own.numbers += 1
-                own.mean += (value - own.mean) / own.numbers
+                own["mean"] += (value - own["mean"]) / own.numbers
 
 
 def _in_order(calendar: Array, clock: float) -> tuple[Array, Array]:

@@ -96,7 +96,8 @@ def _refined(series: Array, rows: Array, period: float) -> float:
     def squares(each: float) -> float:
         return float(np.square(series - fit_cycle(series, rows, each, False).at(rows)).sum())
 
-    return min(_slid(series, rows, period), period, key=squares)
+    slid = _slid(series, rows, period)
+    return period if slid == period else min(slid, period, key=squares)
 
 
 def _slid(series: Array, rows: Array, period: float) -> float:
@@ -126,14 +127,14 @@ def fit_cycle(series: Array, times: Array, period: float, by_clock: bool) -> Cyc
     """The mean at each phase, less the harmonics that odd and even cycles disagree on as much."""
     interval = max(float(np.median(np.diff(times[-33:]))), 1) if by_clock else 1
     slots = min(max(round(period / interval), 2), SLOTS)
-    exact = times / period * slots + _NUDGE
-    whole = np.floor(exact)
-    places = whole.astype(np.intp) % (2 * slots)
-    counts = np.bincount(places, minlength=2 * slots)
+    counts, sums = np.zeros((2, 2 * slots))
+    centre = _sum_by_phase(series, times / period * slots, counts, sums)
     filled = np.flatnonzero(counts)
-    means = np.bincount(places, series, 2 * slots)[filled] / counts[filled]
+    means = sums[filled] / counts[filled]
+    if len(filled) < len(counts):
+        means = np.interp(np.arange(len(counts)), filled, means, period=len(counts))
     # Over a double cycle the even harmonics are the profile's, and the odd ones are pure noise.
-    spectrum = fft.rfft(np.interp(np.arange(2 * slots), filled, means, period=2 * slots))
+    spectrum = fft.rfft(means)
     signal, odd = spectrum[::2], np.abs(spectrum[1::2]) ** 2
     noise = uniform_filter1d(np.resize(odd, len(signal)), _NOISE_BAND, mode="reflect")
     power = np.abs(signal) ** 2 + 1e-300
@@ -144,8 +145,20 @@ def fit_cycle(series: Array, times: Array, period: float, by_clock: bool) -> Cyc
     gains = np.where(counted, 1 - noise / np.maximum(power, noise), 0)
     gains[0] = 0
     profile = fft.irfft(signal * gains, slots) / 2
-    centre = float((exact - whole).mean())
     return Cycle(period, by_clock, centre, profile, math.ceil(2 * gains.sum()))
+
+
+@compiled
+def _sum_by_phase(series: Array, places: Array, counts: Array, sums: Array) -> float:
+    """Add each value to its slot of a ring. Returns where in their slots they lie, on average."""
+    offsets = 0.0
+    for row in range(len(series)):
+        whole = np.floor(places[row] + _NUDGE)
+        slot = int(whole - np.floor(whole / len(counts)) * len(counts))
+        counts[slot] += 1
+        sums[slot] += series[row]
+        offsets += places[row] + _NUDGE - whole
+    return offsets / len(series)
 
 
 def fit_clock_cycle(series: Array, clocks: Array) -> Cycle:

@@ -6,7 +6,7 @@ from ...numerics import dependence
 from ...numerics.arrays import Array
 from ...numerics.bins import Sorted
 from ...numerics.records import Record
-from ...rows.codes import LARGEST, MISSING, is_number
+from ...rows.codes import MISSING, is_number
 from ...rows.window import Window
 from .. import record
 from ..schedule import Setting
@@ -19,8 +19,8 @@ _WORTH_A_FIT = 3.3  # Standard errors of an autocorrelation.
 _SAMPLED_ROWS, _CLIPPING = 128, np.array([0.02, 0.5, 0.98])  # For that test, spikes are clipped.
 _REFIT_ROWS = 128  # With fewer comparable rows, the lags stay as they were.
 # A cycle is searched for when the stream has grown by this share, or by the second after an alarm,
-_SEARCH_SHARES = 1 / 2, 1 / 8
-_SEARCH_GAPS = 16, 4096  # and by between these numbers of rows.
+_SEARCH_SHARES = 1, 1 / 4
+_SEARCH_GAPS = 48, 4096  # and by between these numbers of rows.
 _JAGGED_AGES = 1000, 16_384  # Between these, a single series is searched though it shows no memory.
 _LONGER = 1.5  # A period that has grown by this factor is another cycle: a week's for a day's.
 # A curve has no noise if this share of its latest steps go on as the last did,
@@ -40,30 +40,26 @@ def fit(
 
     Returns which channels have a new cycle.
     """
-    forecasts, onsets, cycles = (
-        channels["forecast"],
-        channels["onsets"],
-        channels["forecast"]["cycle"],
-    )
-    n_rows, start = values.shape[1], max(int(onsets[0, -1]) - window.first, 0)
+    forecasts, onsets = channels["forecast"], channels["onsets"]
+    cycles, n_rows = forecasts["cycle"], values.shape[1]
     now, periods = window.first + n_rows, np.where(cycles["slots"], cycles["period"], 0)
     has_memory = forecasts["is_used"] & setting.has_memory
     may_have_cycle = np.full(len(channels), isinstance(setting.season, int))
     if setting.has_memory:
+        start = max(int(onsets[0, -1]) - window.first, 0)
         has_memory[~has_memory] = _have_memory(values[~has_memory, start:])
         # A cycle may be too slow to show within a concept, or too jagged to show as memory.
         may_have_cycle |= has_memory | (onsets[:, -2] > window.first) | (calendars is not None)
         may_have_cycle |= window.is_values and _JAGGED_AGES[0] <= now <= _JAGGED_AGES[1]
-    is_searched = may_have_cycle & _is_search_due(channels, now) & (setting.season is not None)
+    is_searched = may_have_cycle & is_search_due(channels, now) & (setting.season is not None)
     wanted = has_memory | is_searched | forecasts["is_used"]
 
     forecasts["is_used"] = forecasts["uses_cycle"] = forecasts["is_smooth"] = False
-    rows, clocks = window.first + 1 + np.arange(n_rows), window.clocks[:n_rows]
+    if wanted.any():
+        rows, clocks = window.first + 1 + np.arange(n_rows), window.clocks[:n_rows]
     for index in np.flatnonzero(wanted):
-        forecast, own, hours = forecasts[index], values[index], None
-        concepts = onsets.shape[1] - np.searchsorted(onsets[index], rows)
-        is_kept = (concepts < onsets.shape[1]) & (np.abs(own) < LARGEST)
-        series = Series(own, rows, clocks, concepts).where(is_kept)
+        forecast, hours = forecasts[index], None
+        series = Series.of(values[index], rows, clocks, onsets[index])
         if is_searched[index] and calendars is not None and clocks[-1] > MISSING:
             calendar.fit_schedule(forecast, calendars[index], clocks[-1])
             hours = calendar.Hours.of(calendars[index], clocks[-1])
@@ -83,7 +79,7 @@ def fit(
     return is_new
 
 
-def _is_search_due(channels: Array, now: int) -> Array:
+def is_search_due(channels: Array, now: int) -> Array:
     last = channels["forecast"]["searched_at"]
     share = np.where(channels["bets_from"] > last, _SEARCH_SHARES[1], _SEARCH_SHARES[0])
     is_due: Array = now >= last + np.floor(last * share).clip(*_SEARCH_GAPS)

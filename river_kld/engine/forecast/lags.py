@@ -4,12 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
 
-from ...numerics.arrays import Array
+from ...numerics.arrays import Array, inner
+from ...numerics.averages import average_past
 from ...numerics.selection import forward_selection
 from ..state import LAGS, SPANS
 
+RATES = 2 / (np.array(SPANS) + 1)  # Of the moving averages.
 _ROWS_PER_SPAN = 24  # An average is only used once there are this many rows for each of its own.
 _FIRST_TERM, _NEXT_TERM = 14.0, 9.0  # What a term must gain, as twice the log-likelihood.
 _TOWARDS_WANDER = 2.5  # Standard errors by which the coefficients' sum is moved towards 1.
@@ -28,17 +29,15 @@ def fit_lags(series: Array) -> Lags:
     terms = np.zeros((LAGS + len(spans) + 1, n))
     for lag in range(1, LAGS + 1):
         terms[lag - 1, lag:] = series[:-lag]
-    for term, span in zip(terms[LAGS:], spans):
-        rate = 2 / (span + 1)
-        term[1:] = lfilter([rate], [1, rate - 1], series[:-1])
+    average_past(series, RATES[: len(spans)], terms[LAGS:-1])
     terms[-1] = series
-    gram = np.einsum("in,jn->ij", terms, terms) + 1e-9 * n * np.eye(len(terms))
+    gram = inner(terms, terms) + 1e-9 * n * np.eye(len(terms))
 
     chosen = list(forward_selection(gram, 1, n, _FIRST_TERM, _NEXT_TERM, len(spans[1:])))
     coefficients = np.zeros(LAGS + len(SPANS))
     if not chosen:
         return Lags(coefficients, series, n * math.log(gram[-1, -1] / n))
-    inverse = np.linalg.inv(gram[np.ix_(chosen, chosen)])
+    inverse = np.linalg.inv(gram[chosen][:, chosen])
     weights = inverse @ gram[chosen, -1]
     variance = (gram[-1, -1] - weights @ gram[chosen, -1]) / n
     if 0 < weights.sum() < 1:

@@ -7,10 +7,9 @@ from ...numerics.compiled import compiled, inlined
 from ...numerics.records import Record
 from ...rows.codes import LARGEST
 from ...rows.window import Window
-from ..state import LAGS, SKIPPED_CODE, SPANS, SPREAD_STEP, WEEK_HOURS
+from ..state import LAGS, SKIPPED_CODE, SPREAD_STEP, WEEK_HOURS
 from .cycles import HOUR, LEAST_SPREAD, profile_at
-
-_RATES = 2 / (np.array(SPANS) + 1)
+from .lags import RATES
 
 
 @inlined
@@ -47,8 +46,8 @@ def residual(forecast: Record, value: float, spread: float) -> float:
     left: float = value - forecast.level - expected
     remembered = expected + min(max(left, -forecast.reach), forecast.reach)
     past[1], past[0] = past[0], remembered
-    for span in range(len(_RATES)):
-        past[LAGS + span] += _RATES[span] * (remembered - past[LAGS + span])
+    for span in range(len(RATES)):
+        past[LAGS + span] += RATES[span] * (remembered - past[LAGS + span])
     return min(max(left / spread, -LARGEST), LARGEST) if abs(left) > forecast.grain else 0.0
 
 

@@ -19,9 +19,8 @@ _CYCLE_PRICE, _TERM_PRICE = 24.0, 3.0  # As twice the log-likelihood.
 # A cycle in rows loses its place when rows are missed, so it has to be clearly the better. So has
 # the cycle in use, which was fitted on fewer rows.
 _CLEARLY_BETTER = 1.25
-_EXTRAPOLATION = (
-    8  # Nats that the error of a period comes to, over as many rows as it was fitted on.
-)
+# Nats that the error of a period comes to, over as many rows as it was fitted on.
+_EXTRAPOLATION = 8
 
 
 class _Candidate(NamedTuple):
@@ -37,52 +36,53 @@ def held_cycle(held: Record, part: str = "profile", unit: float = 1.0) -> Cycle:
 
 def search(held: Record, series: Series, season: Season, hours: Hours | None) -> None:
     """Put into `held` the cycle that adds most to a forecast by lags, if any earns its price."""
-    # The alarms that a cycle has raised cut it into levels, which hide it. And a real change of
-    # level hides it too. So each cycle is judged both with the levels and without.
-    views = [series.as_one_concept()]
-    if series.concepts.any():
-        views.append(series.comparable())
-    unit = np.abs(views[0].less_levels(views[0].values)).mean()
-    if not unit:
-        return
-    views = [view._replace(values=view.less_levels(view.values) / unit) for view in views]
-    without = sum(_cost(view, None) for view in views)
-
-    def gain(candidate: _Candidate) -> float:
-        return (without - sum(_cost(view, candidate) for view in views)) / len(views)
-
-    in_use, known = None, []
-    if held["slots"]:
-        mean = held_cycle(held, unit=held["unit"] / unit)
-        in_use = _Candidate(mean, held_cycle(held, "spread", SPREAD_STEP), -_CYCLE_PRICE)
-        known = [] if mean.by_clock else [mean.period]
+    known = [float(held["period"])] if held["slots"] and not held["by_clock"] else []
     lengths = np.bincount(series.concepts, minlength=3)
     if lengths[1] > 1 and abs(lengths[1] - lengths[2]) <= 1:  # Its alarms come like clockwork.
         known = [float(lengths[1])]
-    by_clock = _by_clock(views, hours, unit) if season == "auto" else []
-    by_rows = [each for view in views for each in _by_rows(view, season, known)]
-    best, needed = None, 0.0
-    for candidates in (by_clock, by_rows, [in_use] if in_use else []):
-        gains = [gain(each) - each.price for each in candidates]
+    # The alarms that a cycle has raised cut it into levels, and taking those off would hide it.
+    # But a real change of level hides it too, unless it is taken off.
+    is_found = _choose(held, series.as_one_concept(), season, hours, known)
+    if not is_found and series.concepts.any():
+        is_found = _choose(held, series.comparable(), season, hours, known)
+    if not is_found:
+        held["slots"] = 0
+
+
+def _choose(
+    held: Record, series: Series, season: Season, hours: Hours | None, known: list[float]
+) -> bool:
+    """Says whether any cycle has earned its price on this series, less its concepts' levels."""
+    centred = series.less_levels(series.values)
+    if not (unit := np.abs(centred).mean()):
+        return False
+    series = series._replace(values=centred / unit)
+    groups = [_by_clock(series, hours, unit) if season == "auto" else []]
+    groups.append(_by_rows(series, season, known))
+    if held["slots"]:
+        mean = held_cycle(held, unit=held["unit"] / unit)
+        groups.append([_Candidate(mean, held_cycle(held, "spread", SPREAD_STEP), -_CYCLE_PRICE)])
+    if not any(groups):
+        return False
+
+    best, needed, without = None, 0.0, fit_lags(series.values).cost
+    for candidates in groups:
+        gains = [without - _cost(series, each) - each.price for each in candidates]
         if gains and max(gains) > needed:
             best, needed = candidates[gains.index(max(gains))], _CLEARLY_BETTER * max(gains)
-
-    held["slots"] = slots = len(best.mean.profile) if best else 0
-    if best:
-        held["period"], held["by_clock"], held["centre"] = best.mean[:3]
-        held["profile"][:slots] = best.mean.profile
-        held["spread"][:slots] = np.rint(best.spread.profile / SPREAD_STEP).clip(-127, 127)
-        n_rows = len(series.values)
-        held["unit"], held["error"] = (
-            unit,
-            _EXTRAPOLATION / n_rows + (best.mean.terms / n_rows) ** 2,
-        )
+    if best is None:
+        return False
+    held["slots"] = slots = len(best.mean.profile)
+    held["period"], held["by_clock"], held["centre"] = best.mean[:3]
+    held["profile"][:slots] = best.mean.profile
+    held["spread"][:slots] = np.rint(best.spread.profile / SPREAD_STEP).clip(-127, 127)
+    held["unit"] = unit
+    held["error"] = _EXTRAPOLATION / len(centred) + (best.mean.terms / len(centred)) ** 2
+    return True
 
 
-def _cost(view: Series, candidate: _Candidate | None) -> float:
+def _cost(view: Series, candidate: _Candidate) -> float:
     """Minus twice the log-likelihood of a forecast with this cycle."""
-    if candidate is None:
-        return fit_lags(view.values).cost
     times = view.times(candidate.mean.by_clock)
     return fit_lags(view.less_levels(view.values - candidate.mean.at(times))).cost
 
@@ -111,28 +111,18 @@ def _by_rows(view: Series, season: Season, known: list[float]) -> list[_Candidat
     return found
 
 
-def _by_clock(views: list[Series], hours: Hours | None, unit: float) -> list[_Candidate]:
+def _by_clock(series: Series, hours: Hours | None, unit: float) -> list[_Candidate]:
     """From the buffer, or from the calendar if that reaches further back."""
-    if hours is None or views[0].clocks.min() == MISSING:
+    if hours is None or series.clocks.min() == MISSING:
         return []
-    found = []
-    if np.ptp(hours.clocks) > np.ptp(views[0].clocks) + DAY:
-        if np.ptp(hours.clocks) >= ENOUGH_CYCLES * DAY:
-            means = hours.less_moving_average() / unit
-            mean = cycles.fit_clock_cycle(means, hours.clocks)
-            sizes = np.hypot(hours.deviations / unit, means - mean.at(hours.clocks))
-            # It has more cycles behind it than the buffer, which only has to bear it out.
-            found.append(_candidate(mean, sizes, hours.clocks)._replace(price=-_CYCLE_PRICE))
-    else:
-        for view in views:
-            if np.ptp(view.clocks) >= ENOUGH_CYCLES * DAY:
-                mean = cycles.fit_clock_cycle(view.values, view.clocks)
-                sizes = np.abs(view.values - mean.at(view.clocks))
-                found.append(_candidate(mean, sizes, view.clocks))
-    # Lags can follow a weekend too, but only after it has begun. So a week that shows is taken.
-    longest = max((each.mean.period for each in found), default=0)
-    return [
-        each
-        for each in found
-        if each.mean.period == longest and (each.mean.terms or each.spread.terms)
-    ]
+    is_by_calendar = np.ptp(hours.clocks) > np.ptp(series.clocks) + DAY
+    clocks = hours.clocks if is_by_calendar else series.clocks
+    if np.ptp(clocks) < ENOUGH_CYCLES * DAY:
+        return []
+    values = hours.less_moving_average() / unit if is_by_calendar else series.values
+    mean = cycles.fit_clock_cycle(values, clocks)
+    within_hours = hours.deviations / unit if is_by_calendar else 0
+    found = _candidate(mean, np.hypot(within_hours, values - mean.at(clocks)), clocks)
+    if is_by_calendar:  # It has more cycles behind it than the buffer, which only bears it out.
+        found = found._replace(price=-_CYCLE_PRICE)
+    return [found] if found.mean.terms or found.spread.terms else []

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...numerics.arrays import Array
+from ...rows.codes import LARGEST
 
 _FEWEST_ROWS = 8  # For a concept's roughness.
 _UNLIKE = 3.0  # A concept this many times rougher or smoother says nothing of the current one.
@@ -19,7 +20,15 @@ class Series(NamedTuple):
     clocks: Array
     concepts: Array
 
-    def where(self, kept: Array) -> "Series":
+    @classmethod
+    def of(cls, values: Array, rows: Array, clocks: Array, onsets: Array) -> "Series":
+        concepts = len(onsets) - np.searchsorted(onsets, rows)
+        is_kept = (concepts < len(onsets)) & (np.abs(values) < LARGEST)
+        return cls(values, rows, clocks, concepts).where(is_kept)
+
+    def where(self, kept: Array | slice) -> "Series":
+        if isinstance(kept, np.ndarray) and kept.all():
+            return self
         return Series(*(each[kept] for each in self))
 
     def times(self, by_clock: bool) -> Array:

@@ -79,7 +79,7 @@ def end_concept(watch: Record, old: Concept, options: Options) -> tuple[Finding,
         expectation=summary(concept, out, width, evidence),
     )
     is_by_bets, model = not runs.is_broken(channel)[0], concept.model[0]
-    changes.add(channel[0], window.end - n_after, window.end)
+    changes.add(channel, [0], window.end - n_after, window.end)
     if is_by_bets and options.memory:
         is_ordered = model["has_memory"] or model["trust"] < 1
         join_if_swing(channel, out.weights, bet, is_ordered, record.FOR_LABELS)

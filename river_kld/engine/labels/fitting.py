@@ -28,6 +28,7 @@ _CONVERGED_ROWS = 2048  # More hardly improve a simple model.
 _MOST_REPLAYED = 200_000  # Values. A reference of more gets no fitted rows, to keep the fit short.
 _SLOW_TO_SHOW, _SETTLING = 300, 16  # Rows, and times as many for the new concept to settle.
 _STAY_ROWS, _LONGEST_STAY = 1024, 64  # On which the features' stay is measured, and its most.
+_MEDIAN_ROWS = 128  # A sample of these places a median well enough.
 _MODEL_ERROR = 20  # Over the fitted rows, the share of the variance that a model's flaws make up.
 _MISFIT = 0.04  # And the share that more rows never remove, unless classes have memory.
 # An earlier concept's model may be so wrong that its bets are fair only when scaled far up.
@@ -115,7 +116,8 @@ def stay_of(concept: Concept, window: Window) -> float:
     features = window.latest(_STAY_ROWS).features[concept.inputs["column"][DERIVED_INPUTS:]]
     if not len(features) or features.shape[1] < 2:
         return 1.0
-    sides = features > np.median(features, axis=1, keepdims=True)
+    sample = features[:, :: max(features.shape[1] // _MEDIAN_ROWS, 1)]
+    sides = features > np.sort(sample)[:, [sample.shape[1] // 2]]
     swings = dependence.of_series(dependence.without_step(sides)[0])
     is_slow = swings.significance > record.DEPENDENT
     stays = swings.inflation(_LONGEST_STAY)[is_slow]

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from scipy.signal import lfilter
 
 from ...numerics import dependence
 from ...numerics.arrays import Array
+from ...numerics.averages import average_past
 from ...numerics.compiled import inlined, pasted
 from ...numerics.records import Record
 from ..state import SURPRISE_RATES
@@ -24,11 +24,15 @@ def fit_memory(shares: Array, outcomes: Array) -> Array | None:
     surprises = (outcomes == np.arange(shares.shape[1])[:, None]) - shares.T
     if dependence.of_series(surprises).significance.max() < _WORTH_A_FIT:
         return None
-    terms = np.zeros((len(NO_MEMORY), *surprises.shape))
-    terms[0] = np.log(shares.T)
-    for term, rate in zip(terms[1:], SURPRISE_RATES):
-        term[:, 1:] = lfilter([rate], [1, rate - 1], surprises[:, :-1])
-    terms[-1, :, 1:] = lfilter([rate], [1, rate - 1], terms[0, :, :-1])
+    by_class, rates = (
+        np.empty((len(surprises), len(NO_MEMORY), len(outcomes))),
+        np.array(SURPRISE_RATES),
+    )
+    by_class[:, 0] = np.log(shares.T)
+    for own, series in zip(by_class, np.ascontiguousarray(surprises)):
+        average_past(series, rates, own[1:-1])
+        average_past(own[0], rates[-1:], own[-1:])
+    terms = by_class.swapaxes(0, 1)
     observed = terms[:, outcomes, np.arange(len(outcomes))].sum(axis=1)
 
     weights = NO_MEMORY.copy()
