@@ -15,6 +15,7 @@ from ..numerics import dependence
 from ..numerics.arrays import Array
 from ..numerics.bins import count_bins
 from ..numerics.compiled import compiled
+from ..rows.codes import is_number
 from .state import BETS, NEVER, STEP_SCALES
 
 _HALF_LIFE = 1 << 15  # Rows, of what is kept.
@@ -44,6 +45,7 @@ _WANDERING = np.array([1, 2.5] + [1.4] * (STEP_SCALES - 2))
 _DOUBTFUL_JUMPS = 2  # With so many counted, a series is taken to be halfway between those two.
 _UNLIKE = 4.0  # The record says little of a concept that is this many times rougher.
 _BURST_ROWS = 32  # Unless it has lasted for fewer rows than this.
+_ROWS_FOR_ROUGHNESS, _MOST_FOR_ROUGHNESS = 12, 256  # The fewest, and the latest.
 _ROUGHEST = 1e100  # So that the limits stay finite.
 _SHARE_OF_TREND = 0.25  # The usual jump is at least this much of a trend's, since trends bend.
 
@@ -193,6 +195,21 @@ class Jumps(NamedTuple):
         """The same for single rows of the current concept, by their upper quartile."""
         own = np.sort(self.sizes[channel, self.firsts[channel, 0] : self.counts[channel, 0]])
         return float(own[int(len(own) * _LEVELS[0])] / _NORMAL_QUANTILES[0]) if len(own) else 0.0
+
+
+def are_far_rougher(values: Array, stretches: Array) -> Array:
+    """Which of a series' (concept, start and end) stretches say nothing of the last one's jumps.
+
+    After an incident that made all values a hundred times larger, its jumps would hide any other.
+    """
+    usual = np.zeros(len(stretches))
+    for concept, (start, end) in enumerate(stretches.tolist()):
+        if end - start >= _ROWS_FOR_ROUGHNESS:
+            own = values[max(start, end - _MOST_FOR_ROUGHNESS) : end]
+            sizes = np.sort(np.abs(np.diff(own[is_number(own)])))
+            usual[concept] = sizes[int(len(sizes) * _LEVELS[0])] if len(sizes) else 0
+    is_rougher: Array = (usual > _UNLIKE * usual[-1]) & (usual[-1] > 0)
+    return is_rougher
 
 
 def step_limits(records: Array, jumps: Jumps, n_rows: Array, budget: float) -> Array:

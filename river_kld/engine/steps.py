@@ -19,6 +19,7 @@ from .state import KEPT_MEDIANS, REMEMBERED_CHANGES, STEP_SCALES
 
 _WIDTH = 5  # Of a median.
 _APART = 3  # Medians this far apart have no entry in common.
+_SPELL_ROWS = 64  # A briefer concept is part of the next one's spell.
 _STEADY = 2.0  # Standard deviations of the jumps, by which their mean must differ from 0.
 # A forecast's grain is what it cannot resolve in one row, and a jump spans about so many rows.
 _SPANS = _WIDTH * 2.0 ** np.arange(STEP_SCALES) * 0.75
@@ -95,13 +96,14 @@ def fit(channels: Array, values: Array, first: int, n_known: int, budget: float)
 
     The limits go by the first `n_known` of those rows.
     """
-    onsets, stretches = channels["onsets"], np.empty((len(channels), REMEMBERED_CHANGES, 2), int)
-    # An onset may be placed early, so only the last rows before its alarm are surely after it.
-    stretches[..., 0] = np.maximum(onsets, channels["alarms"] - _WIDTH) - first
-    stretches[:, :-1, 1], stretches[:, -1, 1] = onsets[:, 1:] - first, values.shape[1]
-    jumps, steps = record.Jumps.blank(len(channels), n_known), channels["steps"]
+    stretches, steps = _comparable_stretches(channels, values, first), channels["steps"]
+    jumps = record.Jumps.blank(len(channels), n_known)
     _collect(channels, np.ascontiguousarray(values), stretches, n_known, jumps)
     steps["trends"] = jumps.trends
+    # Alarms in quick succession are one spell, whose single rows together show how rough it is.
+    earlier = (stretches[:, -2::-1, 1] - stretches[:, -2::-1, 0] - 1).clip(0)
+    is_in_spell = np.logical_and.accumulate(earlier < _SPELL_ROWS, axis=1)
+    jumps.firsts[:, 0] = (jumps.firsts[:, 0] - (earlier * is_in_spell).sum(axis=1)).clip(0)
     # The swings of a cycle that is set aside for this concept are not worth keeping.
     has_cycle, records = channels["forecast"]["cycle"]["slots"] > 0, channels["record"]
     is_kept = channels["forecast"]["uses_cycle"] | ~has_cycle
@@ -115,6 +117,19 @@ def fit(channels: Array, values: Array, first: int, n_known: int, budget: float)
     steps["limits"] = np.maximum(limits, slack(steps["medians"][:, 0, :1], np.zeros(1)))
 
 
+def _comparable_stretches(channels: Array, values: Array, first: int) -> Array:
+    """The (channel, concept) start and end in `values`. A far rougher concept's is empty."""
+    onsets, stretches = channels["onsets"], np.empty((len(channels), REMEMBERED_CHANGES, 2), int)
+    # An onset may be placed early, so only the last rows before its alarm are surely after it.
+    stretches[..., 0] = np.maximum(onsets, channels["alarms"] - _WIDTH) - first
+    stretches[:, :-1, 1], stretches[:, -1, 1] = onsets[:, 1:] - first, values.shape[1]
+    stretches = stretches.clip(0)
+    for index in np.flatnonzero(stretches[:, -2, 1]):
+        if (is_rougher := record.are_far_rougher(values[index], stretches[index])).any():
+            stretches[index, is_rougher] = channels["record"]["largest_jumps"][index] = 0
+    return stretches
+
+
 @compiled
 def _collect(
     channels: Array, values: Array, stretches: Array, n_known: int, jumps: record.Jumps
@@ -126,7 +141,7 @@ def _collect(
             for scale in range(STEP_SCALES):
                 steps.counts[scale] = 0
                 jumps.firsts[index, scale] = jumps.counts[index, scale]
-            for row in range(max(stretches[index, concept, 0], 0), stretches[index, concept, 1]):
+            for row in range(stretches[index, concept, 0], stretches[index, concept, 1]):
                 if abs(values[index, row]) <= LARGEST:
                     for scale in range(_add(steps, values[index, row]) + 1):
                         if row < n_known and steps.counts[scale] > (_APART if scale else 1):

@@ -119,3 +119,23 @@ def test_young_series_that_wander_raise_no_storm():
 
 def test_nor_does_a_young_table_of_them():
     assert sum(len(KLD().update_many(slow(rng(seed), (1000, 50), 0.95))) for seed in range(3)) <= 6
+
+
+def with_an_incident(seed, n_rows, n_after):
+    values = 50 + slow(rng(seed), 2000 + n_rows + n_after, 0.8)
+    values[2000 : 2000 + n_rows] *= 100
+    return values
+
+
+@pytest.mark.parametrize("n_rows", [300, 1500])
+def test_an_incident_that_is_over_leaves_the_step_test_as_sharp_as_it_was(n_rows):
+    delays, at = [], 2200 + n_rows
+    for seed in range(5):
+        values = with_an_incident(seed, n_rows, 300)
+        values[at:] += 8
+        delays.append(delay(KLD().update_many(values), at))
+    assert np.median(delays) < 12
+
+
+def test_a_series_that_grows_much_rougher_raises_no_storm():
+    assert max(len(KLD().update_many(with_an_incident(seed, 500, 0))) for seed in range(10)) <= 6
