@@ -90,7 +90,7 @@ def costs(name, source):
     rows = rows_of(source)
 
     def detect():
-        detector, start = KLD(watch="concept", target="classes"), time.process_time()
+        detector, start = KLD(watch="concept", target="classes", memory=True), time.process_time()
         for x, y in rows:
             detector.update(x, y)
         return (time.process_time() - start) / len(rows) * 1e6

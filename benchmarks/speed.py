@@ -16,7 +16,17 @@ import polars as pl
 from river import drift, forest, tree
 from scipy.signal import lfilter
 
-from river_kld import ACDDM, EDDM, KLD, ClassicKLD, Monitor, RetrainingClassifier, datasets, diff
+from river_kld import (
+    ACDDM,
+    EDDM,
+    KLD,
+    ClassicKLD,
+    Monitor,
+    RetrainingClassifier,
+    datasets,
+    diff,
+    warm_up,
+)
 
 from .common import options, seconds, show
 
@@ -255,24 +265,32 @@ def diffs(n):
 
 
 def start_up():
-    """The first rows in a new process: with an empty cache, and then with what that left."""
+    """From the import to the first alarm: with an empty cache, and then with what that left."""
     code = (
-        "import time, numpy as np, river_kld; np.random.seed(1)\n"
-        "X = np.random.rand(99, 3); t = time.time()\n"
-        "river_kld.KLD(watch='both').update_many(X, X[:, 0] > 0.5); print(time.time() - t)"
+        "import time, numpy as np; t = time.process_time(); from river_kld import *\n"
+        "X = np.random.default_rng(0).normal(size=(3000, 4)); late = np.arange(3000) >= 2000\n"
+        "{}; print(time.process_time() - t)"
     )
-    with tempfile.TemporaryDirectory() as cache:
-        command, environment = [sys.executable, "-c", code], os.environ | {"NUMBA_CACHE_DIR": cache}
-        lines = [
-            {"process": name, "seconds": float(subprocess.check_output(command, env=environment))}
-            for name in ("first", "later")
-        ]
-    show("Start-up", lines)
+    works = {
+        "one number": "KLD().update_many(X[:, 0] + 2 * late)[0]",
+        "labelled rows": "KLD().update_many(X, (X[:, 0] > 0) ^ late)[0]",
+        "warm_up()": "warm_up()",
+    }
+    lines = []
+    for name, work in works.items():
+        with tempfile.TemporaryDirectory() as cache:
+            command = [sys.executable, "-c", code.format(work)]
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+            first, later = (
+                float(subprocess.check_output(command, env=environment)) for _ in range(2)
+            )
+        lines.append({"work": name, "first process": first, "later ones": later})
+    show("Start-up, in seconds", lines)
 
 
 def main():
     quick = options(__doc__).quick
-    in_batches(lambda: KLD(watch="both"), [table(1000)])  # Compiling is timed apart.
+    warm_up()  # Compiling is timed apart.
     ratios(500 if quick else 10_007)
     kinds_of_input(1500 if quick else 20_000)
     containers(10_000 if quick else 1_000_000)
@@ -280,7 +298,8 @@ def main():
     hosts(300 if quick else 10_000)
     fixed_costs()
     diffs(20_000 if quick else 1_000_000)
-    start_up()
+    if not quick:
+        start_up()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """A detector as a pipeline step."""
 
-import sys
 from collections.abc import Iterator, Mapping
 from threading import RLock
 from typing import Any, TypeVar
@@ -19,7 +18,6 @@ from .rows.embeddings import VECTORS
 from .rows.mappings import required_mapping
 
 Frame = TypeVar("Frame")
-_PIPELINE_ASKS = vars(compose.Pipeline)["_supervised"].fget.__code__
 
 
 class Monitor(Notifying, base.Transformer):
@@ -55,15 +53,8 @@ class Monitor(Notifying, base.Transformer):
 
     @property
     def _supervised(self) -> bool:
-        """It takes labels, but must not make a pipeline need them.
-
-        River reads this one flag for both, so the answer depends on who asks. An anomaly filter
-        would otherwise pass `y` to a `score_one` that has no place for it.
-        """
-        asker = sys._getframe(1).f_back  # `Pipeline._supervised` asks from within a generator.
-        if asker is None or asker.f_code is not _PIPELINE_ASKS:
-            return True
-        return isinstance(last_step(asker.f_locals["self"]), base.Transformer)
+        """So that a pipeline gives it the label. It does not make the pipeline need one."""
+        return True
 
     def learn_one(self, x: Any, y: Any = None) -> None:
         if type(x) is not dict or type(y) not in PLAIN_NUMBERS:
@@ -109,6 +100,29 @@ class Monitor(Notifying, base.Transformer):
 
     def _load(self, state: dict[str, Any]) -> None:
         self._rows = state["rows"]
+
+
+def _needs_labels(step: Any) -> bool:
+    """Whether a step, or any part of it, is supervised and is no `Monitor`."""
+    if isinstance(step, compose.Pipeline):
+        return any(map(_needs_labels, step.steps.values()))
+    if isinstance(step, compose.TransformerUnion):
+        return any(map(_needs_labels, step.transformers.values()))
+    return step is not None and not isinstance(step, Monitor) and step._supervised
+
+
+def _is_supervised(pipeline: compose.Pipeline) -> bool:
+    """As in River, but a `Monitor` counts only in a pipeline of transformers."""
+    if not _BY_RIVER(pipeline):
+        return False
+    return isinstance(last_step(pipeline), base.Transformer) or _needs_labels(pipeline)
+
+
+# River has one flag for "this step takes a label" and "this pipeline needs one", with no hook
+# between them. An anomaly filter would pass `y` to a `score_one` that has no place for it. So the
+# pipeline's flag is wrapped. Without a Monitor in it, its answer is River's own.
+_BY_RIVER = vars(compose.Pipeline)["_supervised"].fget
+compose.Pipeline._supervised = property(_is_supervised)  # type: ignore[assignment,method-assign]
 
 
 def _refuse_text(x: Any) -> None:

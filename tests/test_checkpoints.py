@@ -34,7 +34,7 @@ from river_kld import (
 from river_kld.checkpoint.arrays import opened
 from river_kld.checkpoint.arrays import stored as as_stored
 from river_kld.checkpoint.base import FORMAT
-from river_kld.retraining.race import SPRINTING
+from river_kld.retraining.pool import SHORT_MEMORY
 from river_kld.rows.window import CLOCK
 
 FOLDER = Path(__file__).with_name("checkpoints")
@@ -339,7 +339,7 @@ def test_a_classic_detector_that_took_numerals_as_categories_goes_on_as_it_would
 
 
 def racing_regressor():
-    """With an attribute of the user's, sprinters, and predictions that wait for their labels."""
+    """With an attribute of the user's, short memories, and predictions that wait for labels."""
     wrapper = RetrainingRegressor(Mean(), KLD(1e15, min_divergence=9))
     wrapper.owner = "billing"
     for row in range(20, STORED_AT):
@@ -352,11 +352,11 @@ def test_a_stored_race_keeps_its_vote():
     wrapper = stored("racing_regressor", 5)
     team = state(wrapper)["state"]["team"]
     assert wrapper.owner == "billing"
-    assert len(team["vote"]["ballots"]) == 20
-    assert team["race"]["racers"][-1]["lane"] == SPRINTING
+    assert len(team["pending"]["predictions"]) == 20
+    assert team["race"]["racers"][-1]["lane"] == SHORT_MEMORY
     for row in range(STORED_AT, STORED_AT + 20):
         wrapper.learn_one({"a": row - 20.0}, 1 + math.sin(row / 20))
-    assert state(wrapper)["state"]["team"]["vote"]["ballots"] == {}
+    assert state(wrapper)["state"]["team"]["pending"]["predictions"] == {}
     assert 0 <= wrapper.predict_one({"a": 0.5}) <= 2
 
 

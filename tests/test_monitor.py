@@ -151,6 +151,13 @@ UNSUPERVISED = {
         compose.Pipeline(compose.Discard(), anomaly.QuantileFilter(step | scorer(), 0.99)),
         "score_one",
     ),
+    "a filter with a union": lambda step: predictions(
+        anomaly.QuantileFilter((step + preprocessing.MinMaxScaler()) | scorer(), 0.99) | model()
+    ),
+    "a filter with a union the other way": lambda step: predictions(
+        anomaly.QuantileFilter(compose.Pipeline([compose.Select("a"), step], scorer()), 0.99)
+        | model()
+    ),
     "a clusterer": lambda step: predictions(step | cluster.KMeans(2, seed=0)),
     "a scored clusterer": lambda step: evaluate.progressive_val_score(
         SHIFTED, step | cluster.KMeans(2, seed=0), metrics.AdjustedRand()

@@ -12,10 +12,13 @@ from ..rows.codes import MISSING, is_number
 from .arrays import opened, stored
 
 _HOURS, _HOUR = 4 * 7 * 24, 3600e6  # In a calendar; and one in microseconds.
+_FIRST_WORTH, _YOUNG, _SHORT_MEMORY = (0.0, 0.5, 1.0, -1.0, 0.0), 150, 4  # Of its wrappers.
 _CYCLE = "period", "by_clock", "unit", "profile"
 
 
 def migrate(state: dict[str, Any]) -> dict[str, Any]:
+    if "team" in state:
+        return state | {"team": _team(state["team"])}
     if not state.get("engine"):
         return state
     old = state["engine"]
@@ -35,6 +38,25 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
     last_hour = int(head["features.date"] // _HOUR)
     new["calendar"] = _calendar(old["features"]["calendar"], last_hour, buffers["features"])
     return state | {"engine": new}
+
+
+def _team(team: dict[str, Any]) -> dict[str, Any]:
+    """A wrapper's experts keep the weights that its vote gave them, as a softmax of five traits."""
+    vote = team.get("vote", {"worth": _FIRST_WORTH, "ballots": {}, "late_for": 0})
+    race = team.get("race", {"racers": [], "entries": 0})
+    traits = [
+        [each[f"{span}_form"] for span in ("short", "mid", "long")]
+        + [3 * _YOUNG / (_YOUNG + each["age"]), each["lane"] == _SHORT_MEMORY]
+        for each in race["racers"]
+    ]
+    scores = np.reshape(traits, (-1, 5)) @ vote["worth"]
+    weights = np.exp((scores - scores.max(initial=-np.inf)).clip(-30)).tolist()
+    racers = [each | {"weight": weight} for each, weight in zip(race["racers"], weights)]
+    predictions = {key: (*ballot[:3], ballot[-1]) for key, ballot in vote["ballots"].items()}
+    delay = float(len(predictions) if vote["late_for"] else 0)
+    pending = {"predictions": predictions, "delay": delay, "unmatched": 0, "last_key": None}
+    pending["nearest_row"] = 0
+    return team | {"race": race | {"racers": racers}, "pending": pending}
 
 
 def _buffer(watch: dict[str, Any], oldest: int, end: int) -> Array:

@@ -16,6 +16,14 @@ def last_step(model: Any) -> Any:
     return model
 
 
+def ask(model: Any, method: str, x: Any) -> Any:
+    """Call a method of the last step that a pipeline may not pass on."""
+    if isinstance(model, compose.Pipeline):
+        x, model = model._transform_one(x)
+        return ask(model, method, x)
+    return getattr(model, method)(x)
+
+
 def parts_of(model: Any) -> dict[str, Any]:
     """A pipeline's steps, or any other River object's parameters, as `clone` names them."""
     if isinstance(model, compose.Pipeline):

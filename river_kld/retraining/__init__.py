@@ -1,1 +1,1 @@
-"""Wrappers that keep any River model current."""
+"""Keeps a model current with a pool of experts: copies of it that have learned other rows."""

@@ -1,27 +1,17 @@
 """The wrappers' `learn_many` and `predict_many`, for models that have them."""
 
-from collections.abc import Callable
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..common.models import accepted, last_step
+from ..common.models import accepted
 from ..numerics.arrays import as_vector
 from ..rows.codes import is_missing
 from ..rows.detector import RowDetector
 from .core import Alarm, Retraining
+from .optional import if_the_model_has_it
 from .rows import POSITION, Row
-
-
-def if_the_model_has_it(method: Callable[..., Any]) -> Any:
-    """River's pipelines and checks go by whether the attribute is there."""
-
-    def bound(wrapper: Retraining) -> Any:
-        getattr(last_step(wrapper.model), method.__name__)
-        return method.__get__(wrapper)
-
-    return property(bound, doc=method.__doc__)
 
 
 class BatchRetraining(Retraining):
@@ -79,10 +69,10 @@ class BatchRetraining(Retraining):
         self, X: Any, y: Any, keywords: dict[str, Any], rows: list[Row], alarms: list[Alarm] | None
     ) -> None:
         """With a list for `alarms`, the detector gets the errors, and its alarms are added."""
-        team, is_restless = self._team, False
-        if models := [racer.model for racer in team.race.racers]:
-            ballots = (self._counted_ballot(x, label, own) for _, x, label, own, _ in rows)
-            predictions = list(map(self._leaders_prediction, ballots))
+        ensemble, has_error_runs = self._ensemble, False
+        if models := [expert.model for expert in ensemble.pool.experts]:
+            scored = (self._scored_prediction(x, label, own) for _, x, label, own, _ in rows)
+            predictions = list(map(self._leaders_prediction, scored))
         else:
             predictions = [self.model.predict_one(x) for _, x, _, _, _ in rows]
         for model in models or [self.model]:
@@ -94,11 +84,11 @@ class BatchRetraining(Retraining):
             if alarms is not None and self.detector.drift_detected:
                 alarms.append(self._alarm(False, position))
             if not models:
-                is_restless = team.unrest.add(self._judge.note(prediction, label))
+                has_error_runs = ensemble.error_runs.add(self._judge.note(prediction, label))
         if models:
-            self.model = team.move_on(self.model, self._buffer, len(rows))
-        elif is_restless:
-            team.sprint(self.model, self._buffer)
+            self.model = ensemble.move_on(self.model, self._buffer, len(rows))
+        elif has_error_runs:
+            ensemble.add_short_memory(self.model, self._buffer)
 
 
 def rows_of(X: Any) -> list[Any]:

@@ -6,24 +6,26 @@ from typing import Any
 from river import base
 
 from ..common.models import accepted
-from .batches import BatchRetraining, if_the_model_has_it, like, rows_of
+from .batches import BatchRetraining, like, rows_of
 from .judges import ClassJudge
+from .optional import if_the_model_has_it
 
 
 class RetrainingClassifier(BatchRetraining, base.Classifier):
     """Keeps any River classifier or pipeline current.
 
-    When its mistakes come in runs, young models are started beside it. At an alarm it races two
-    fresh ones, trained on the rows since the onset, and the best of a few earlier ones. All vote,
-    with weights that are learned from the stream, until one has won or all is calm. So a false
-    start costs almost no accuracy, and a concept that returns is recognised at once.
+    It keeps a pool of experts. When the model's mistakes come in runs, young copies are started
+    beside it. An alarm adds two fresh ones, trained on the rows since the onset, and the best of a
+    few earlier ones. All vote, with more weight for those that have lately been right, until one
+    is clearly the best or all is calm. So a false start costs almost no accuracy, and a concept
+    that returns is recognised at once.
 
     Parameters
     ----------
     model
         It is trained in place, and the `model` attribute moves on to whichever model wins.
     detector
-        Any drift detector. The default is a `KLD` that watches the concept.
+        Any drift detector. The default is a `KLD` that watches the concept, with `memory=True`.
     feed
         `"rows"` gives the detector `(x, y)`, and `"errors"` gives it True for each mistake.
         `"auto"` gives rows to the detectors that take them.
@@ -45,7 +47,7 @@ class RetrainingClassifier(BatchRetraining, base.Classifier):
     _TARGET, _JUDGE = "classes", ClassJudge
 
     def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
-        if self._team.race.racers:
+        if self._ensemble.pool.experts:
             votes = self._vote(x, kwargs)
             total = sum(votes.values()) or 1.0
             return {label: vote / total for label, vote in votes.items()}

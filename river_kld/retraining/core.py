@@ -13,10 +13,10 @@ from ..common.models import ByMethod, accepted, keywords_of, last_step, untraine
 from ..kld import KLD
 from ..report import Drift
 from ..rows.codes import is_missing
+from .ensemble import Ensemble
 from .judges import Judge
+from .pending import Prediction
 from .rows import POSITION, Recent, kept, learn, onset_of_errors
-from .team import Team
-from .vote import Ballot
 
 BUFFERED_ROWS = 2000
 RECENT_DRIFTS = 100
@@ -33,7 +33,7 @@ class Alarm(NamedTuple):
 
 
 class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not generic in every River.
-    """Feeds a detector, and races the model against challengers when either calls for it."""
+    """Feeds a detector, and adds experts at its alarms, or when the model's errors come in runs."""
 
     _TARGET: ClassVar[str]
     _JUDGE: ClassVar[type[Judge]]
@@ -59,7 +59,7 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         self._buffer: Recent = collections.deque(maxlen=BUFFERED_ROWS)
         self._drifts: collections.deque[Drift] = collections.deque(maxlen=RECENT_DRIFTS)
         self._judge = self._JUDGE()
-        self._team = Team(untrained(model))
+        self._ensemble = Ensemble(untrained(model))
 
     @property
     def _wrapped_model(self) -> Any:
@@ -67,25 +67,27 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
 
     @property
     def drifts(self) -> list[Drift]:
-        """The last 100 alarms, oldest first. A race that errors alone have started is none."""
+        """The last 100 alarms, oldest first. Runs of errors are not among them."""
         return list(self._drifts)
 
     @property
     def is_racing(self) -> bool:
         """Whether several models are being trained. `model` is then the one in the lead."""
-        return bool(self._team.race.racers)
+        return bool(self._ensemble.pool.experts)
 
     def predict_one(self, x: Any, **kwargs: Any) -> Any:
-        if self._team.race.racers:
+        if self._ensemble.pool.experts:
             return self._judge.decision(self._vote(x, kwargs))
         if kwargs:
             return self.model.predict_one(x, **accepted(kwargs, self._keywords["predict_one"]))
         return self.model.predict_one(x)
 
     def _vote(self, x: Any, keywords: dict[str, Any]) -> Any:
-        ballot = self._team.ballot(self._judge, x, self._for_predicting(keywords), self._rows)
-        self._team.vote.file(x, ballot)
-        return ballot[-1]
+        prediction = self._ensemble.predict(
+            self._judge, x, self._for_predicting(keywords), self._rows
+        )
+        self._ensemble.pending.file(x, prediction)
+        return prediction.blend
 
     def _for_predicting(self, keywords: dict[str, Any]) -> ByMethod:
         if not keywords:
@@ -108,8 +110,8 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         if feeds_rows:
             self.detector.update(x, y)
         try:
-            if is_labelled and self._team.race.racers:
-                self._learn_in_a_race(x, y, kwargs, feeds_rows)
+            if is_labelled and self._ensemble.pool.experts:
+                self._learn_together(x, y, kwargs, feeds_rows)
             elif is_labelled:
                 self._learn_alone(x, y, kwargs, feeds_rows)
         finally:  # The model may refuse the very row that raised the alarm.
@@ -134,35 +136,36 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         row = self._rows, x.copy() if type(x) is dict else kept(x), y, keywords, error
         model.learn_one(x, y, **keywords) if keywords else model.learn_one(x, y)
         self._buffer.append(row)
-        if self._team.unrest.add(self._judge.note(prediction, y)):
-            self._team.sprint(model, self._buffer)
+        if self._ensemble.error_runs.add(self._judge.note(prediction, y)):
+            self._ensemble.add_short_memory(model, self._buffer)
 
-    def _learn_in_a_race(self, x: Any, y: Any, keywords: dict[str, Any], is_fed: bool) -> None:
-        ballot = self._counted_ballot(x, y, keywords)
-        error = 0.0 if is_fed else self._feed_error(self._leaders_prediction(ballot), y)
+    def _learn_together(self, x: Any, y: Any, keywords: dict[str, Any], is_fed: bool) -> None:
+        prediction = self._scored_prediction(x, y, keywords)
+        error = 0.0 if is_fed else self._feed_error(self._leaders_prediction(prediction), y)
         keywords = keywords and accepted(keywords, self._keywords["learn_one"])
         rows = [(self._rows, kept(x), y, keywords, error)]
-        for racer in self._team.race.racers:
-            learn(racer.model, rows)
+        for expert in self._ensemble.pool.experts:
+            learn(expert.model, rows)
         self._buffer += rows
-        self.model = self._team.move_on(self.model, self._buffer, 1)
+        self.model = self._ensemble.move_on(self.model, self._buffer, 1)
 
-    def _counted_ballot(self, x: Any, y: Any, keywords: dict[str, Any]) -> Ballot:
-        """Judge the racers on a row that they are about to learn."""
-        team, judge = self._team, self._judge
-        ballot = team.vote.take(x, self._rows, team.race.racers)
+    def _scored_prediction(self, x: Any, y: Any, keywords: dict[str, Any]) -> Prediction:
+        """Judge the experts on a row that they are about to learn."""
+        ensemble, judge = self._ensemble, self._judge
+        filed = ensemble.pending.take(x, self._rows)
+        prediction = filed or ensemble.predict(judge, x, self._for_predicting(keywords), self._rows)
         # Where labels come late, a prediction made now would flatter the shortest memory.
-        is_fair = ballot is not None or not team.vote.late_for
-        ballot = ballot or team.ballot(judge, x, self._for_predicting(keywords), self._rows)
-        if is_fair:
-            team.count(judge, ballot, y, keywords.get("w", 1.0))
-        return ballot
+        if filed or not ensemble.pending.is_late:
+            ensemble.score(judge, prediction, y, keywords.get("w", 1.0))
+        else:
+            ensemble.wait()
+        return prediction
 
-    def _leaders_prediction(self, ballot: Ballot) -> Any:
-        """The vote's would not do for a detector: sprinters soon hide a change from it."""
-        _, numbers, opinions, _, _, blend = ballot
-        by_number = dict(zip(numbers, opinions))
-        return self._judge.decision(by_number.get(self._team.race.leader.number, blend))
+    def _leaders_prediction(self, prediction: Prediction) -> Any:
+        """The vote's would not do for a detector: short memories soon hide a change from it."""
+        by_number = dict(zip(prediction.numbers, prediction.opinions))
+        leader = self._ensemble.pool.leader.number
+        return self._judge.decision(by_number.get(leader, prediction.blend))
 
     def _feed_error(self, prediction: Any, y: Any) -> float:
         error = self._judge.error(prediction, y)
@@ -171,13 +174,13 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         return error
 
     def _adapt(self, alarms: list[Alarm]) -> None:
-        """Report them all, and race from the last."""
+        """Report them all, and start challengers from the last."""
         drifts = [alarm.drift for alarm in alarms]
         self._drifts.extend(drifts)
         try:
             if self._buffer:
                 changed = [row for row in self._buffer if row[POSITION] >= alarms[-1].onset]
-                self.model = self._team.answer_alarm(self._judge, self.model, changed)
+                self.model = self._ensemble.answer_alarm(self._judge, self.model, changed)
         finally:
             self._notify(drifts)
 
@@ -197,10 +200,10 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
     ) -> Self:
         new_params = new_params or {}
         if not include_attributes:
-            return super().clone({"model": self._team.template} | new_params)
+            return super().clone({"model": self._ensemble.template} | new_params)
         clone = super().clone(new_params, include_attributes)
         if "model" in new_params:
-            clone._team = Team(untrained(clone.model))
+            clone._ensemble = Ensemble(untrained(clone.model))
         return clone
 
     def _save(self) -> dict[str, Any]:
@@ -209,7 +212,7 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
             "buffer": list(self._buffer),
             "drifts": [drift._fields() for drift in self._drifts],
             "judge": to_plain(self._judge),
-            "team": to_plain(self._team),
+            "team": to_plain(self._ensemble),
         }
 
     def _load(self, state: dict[str, Any]) -> None:
@@ -218,4 +221,4 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         self._drifts.extend(map(Drift._from_fields, state["drifts"]))
         # An older format has only some of the parts.
         self._judge = from_plain(to_plain(self._judge) | state["judge"], self._JUDGE)
-        self._team = from_plain(to_plain(self._team) | state["team"], Team)
+        self._ensemble = from_plain(to_plain(self._ensemble) | state["team"], Ensemble)

@@ -1,6 +1,6 @@
-"""What differs between racing classifiers and racing regressors.
+"""What differs between a pool of classifiers and one of regressors.
 
-An opinion is what a racer brings to the vote: the probability of each class, or a number.
+An opinion is what an expert brings to the vote: the probability of each class, or a number.
 """
 
 import math
@@ -10,7 +10,6 @@ from typing import Any, Protocol
 
 from ..common.models import ByMethod
 
-_SMOOTHING = 0.1  # Of the label's probability, so that one surprise cannot upset the vote.
 _UNHEARD = 0.01  # A weight that is not worth the time to count.
 _WORST_ERROR = 1e100
 _SCALE_RATE, _LARGE, _WILD = 0.01, 1.5, 6.0  # The last two are in usual errors.
@@ -35,9 +34,6 @@ class Judge(Protocol):
     def losses(self, opinions: list[Any], y: Any) -> list[float]:
         """Of about 0 to 1."""
 
-    def pulls(self, opinions: list[Any], blend: Any, y: Any) -> list[float]:
-        """How much better the blend would have done with a little more of each opinion."""
-
 
 @dataclass(slots=True)
 class ClassJudge:
@@ -54,7 +50,7 @@ class ClassJudge:
             return [{} if label is None else {label: 1.0} for label in labels]
 
     def blend(self, opinions: list[Any], weights: list[float]) -> dict[Any, float]:
-        blend = dict.fromkeys(opinions[0], 0.0)  # The champion knows every class.
+        blend = dict.fromkeys(opinions[0], 0.0)  # The incumbent knows every class.
         for opinion, weight in zip(opinions, weights):
             for label, share in opinion.items() if weight > _UNHEARD else ():
                 if share > 0:  # And so not NaN.
@@ -72,11 +68,6 @@ class ClassJudge:
     def losses(self, opinions: list[Any], y: Any) -> list[float]:
         return [(1 - share) ** 2 if (share := each.get(y, 0)) > 0 else 1.0 for each in opinions]
 
-    def pulls(self, opinions: list[Any], blend: Any, y: Any) -> list[float]:
-        ours = blend.get(y, 0.0)
-        shares = (share if (share := each.get(y, 0)) > 0 else 0.0 for each in opinions)
-        return [(share - ours) / (ours + _SMOOTHING) for share in shares]
-
 
 @dataclass(slots=True)
 class NumberJudge:
@@ -90,7 +81,7 @@ class NumberJudge:
     high: float = -math.inf
 
     def opinions(self, models: list[Any], x: Any, keywords: ByMethod) -> list[Any]:
-        """A challenger that has diverged goes along with the champion, which is kept in range."""
+        """A challenger that has diverged goes along with the incumbent, which is kept in range."""
         reach = self.high - self.low
         low, high = self.low - reach, self.high + reach
         if not low <= high:
@@ -126,7 +117,3 @@ class NumberJudge:
     def losses(self, opinions: list[Any], y: Any) -> list[float]:
         scale = self.scale or 1.0
         return [min(self.error(each, y) / scale, _WILD) / 2 for each in opinions]
-
-    def pulls(self, opinions: list[Any], blend: Any, y: Any) -> list[float]:
-        unit = math.copysign(self.scale or 1.0, float(y) - blend)
-        return [max(-2.0, min((each - blend) / unit, 2.0)) for each in opinions]

@@ -1,13 +1,16 @@
 """Keeps a regressor current."""
 
 from collections.abc import Iterator
+from numbers import Real
 from typing import Any
 
 from river import base
 
 from ..common.hosting import OnDrift
+from ..common.models import accepted, ask
 from .batches import BatchRetraining
 from .judges import NumberJudge
+from .optional import if_the_model_has_it
 
 
 class RetrainingRegressor(BatchRetraining, base.Regressor):
@@ -18,7 +21,8 @@ class RetrainingRegressor(BatchRetraining, base.Regressor):
     model
         It is trained in place, and the `model` attribute moves on to whichever model wins.
     detector
-        Any drift detector of real values. The default is a `KLD` that watches the concept.
+        Any drift detector of real values. The default is a `KLD` that watches the concept, with
+        `memory=True`.
     feed
         `"rows"` gives the detector `(x, y)`, and `"errors"` gives it each absolute error.
         `"auto"` gives rows to the detectors that take them.
@@ -49,6 +53,22 @@ class RetrainingRegressor(BatchRetraining, base.Regressor):
                 "of; use a detector of real values, such as KLD or ADWIN"
             )
         super().__init__(model, detector, feed, on_drift)
+
+    def predict_one(self, x: Any, **kwargs: Any) -> Any:
+        """The experts' blend. An answer that is no number, such as an interval, is the leader's."""
+        if kwargs and self.is_racing:
+            answer = self.model.predict_one(x, **accepted(kwargs, self._keywords["predict_one"]))
+            if not isinstance(answer, Real):
+                self._vote(x, {})  # The experts are still judged on what they would have said.
+                return answer
+        return super().predict_one(x, **kwargs)
+
+    @if_the_model_has_it
+    def predict_dist_one(self, x: Any) -> Any:
+        """The leader's distribution of the target."""
+        if self.is_racing:
+            self._vote(x, {})
+        return ask(self.model, "predict_dist_one", x)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

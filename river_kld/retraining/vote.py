@@ -1,89 +1,46 @@
-"""How much say each racer has.
+"""Each expert's weight in the vote, by the fixed-share rule (Herbster and Warmuth, 1998).
 
-The say is a softmax of a racer's traits, whose worth is learned from the stream. So recent form
-counts where it foretells the next rows, and not where it is luck or the labels come late.
+A loss shrinks an expert's weight, and a small share of all weight is then dealt out afresh, so that
+one which has just become the best soon takes over.
 """
 
 import math
-from dataclasses import dataclass, field
-from operator import mul
-from typing import Any
 
-from .race import SPRINTING, Racer
+from .pool import Expert
 
-Traits = tuple[float, float, float, float, float]  # Three forms, youth, and whether it sprints.
-# The wrapper's row, then by racer the numbers, opinions, traits and weights, and last their blend.
-Ballot = tuple[int, list[int], list[Any], list[Traits], list[float], Any]
-
-_YOUNG = 150  # Rows.
-_FIRST_WORTH, _WORTH_IF_LATE = (0.0, 0.5, 1.0, -1.0, 0.0), (0.0, 0.2, 0.5, -1.5, -1.5)
-_LEAST_WORTH = 0.0, 0.0, 0.3, -math.inf, -math.inf
-_STEP, _STEP_MEMORY, _NEGLIGIBLE = 0.2, 0.999, 0.003
-_MOST_BALLOTS = 4000
-_PATIENCE = 500
+# The learning rate and the share: while the stream is changing, and while it is calm.
+_QUICK, _SLOW = (2.5, 0.025), (1.0, 0.003)
+_ENTRY_WEIGHT = 0.15
+_LATE_ROWS = 20  # With labels this late, the vote moves half as fast.
+_CAUTION = 1.35  # Evidence falls with this power of that pace, or lucky runs would be followed.
 
 
-@dataclass(slots=True)
-class Vote:
-    """Racers are judged on what they predicted at the time, so ballots wait for their labels."""
-
-    STORED = "worth squares ballots late_for"
-
-    worth: list[float] = field(default_factory=lambda: list(_FIRST_WORTH))
-    squares: list[float] = field(default_factory=lambda: [1.0] * 5)
-    ballots: dict[Any, Ballot] = field(default_factory=dict)
-    late_for: int = 0  # Rows for which labels are still taken to come late.
-
-    def weigh(self, racers: list[Racer]) -> tuple[list[Traits], list[float]]:
-        traits: list[Traits] = [
-            (
-                each.short_form,
-                each.mid_form,
-                each.long_form,
-                3 * _YOUNG / (_YOUNG + each.age),
-                each.lane == SPRINTING,
-            )
-            for each in racers
-        ]
-        a, b, c, d, e = self.worth
-        scores = [a * p + b * q + c * r + d * s + e * t for p, q, r, s, t in traits]
-        best = max(scores)
-        weights = [math.exp(score - best) for score in scores]
-        total = sum(weights)
-        return traits, [weight / total for weight in weights]
-
-    def learn(self, traits: list[Traits], gains: list[float]) -> None:
-        """One AdaGrad step. `gains` are the slopes of the vote's success in each racer's score."""
-        if max(gains) > _NEGLIGIBLE:
-            for i, trait in enumerate(zip(*traits)):
-                slope = sum(map(mul, trait, gains))
-                self.squares[i] = square = _STEP_MEMORY * self.squares[i] + slope * slope
-                worth = self.worth[i] + _STEP * slope / math.sqrt(square + 0.1)
-                self.worth[i] = worth if worth > _LEAST_WORTH[i] else _LEAST_WORTH[i]
-
-    def file(self, x: Any, ballot: Ballot) -> None:
-        if len(self.ballots) >= _MOST_BALLOTS:  # Some then last for any delay.
-            self.ballots = dict(list(self.ballots.items())[1::2])
-        self.ballots[_key(x)] = ballot
-
-    def take(self, x: Any, now: int, racers: list[Racer]) -> Ballot | None:
-        ballot = self.ballots.pop(_key(x), None)
-        if ballot is not None and now > ballot[0]:
-            if not self.late_for:  # Until now the racers were judged as if labels came at once.
-                self.worth, self.squares = list(_WORTH_IF_LATE), [1.0] * 5
-                for racer in racers:
-                    racer.forget_form()
-            self.late_for = _PATIENCE
-        elif self.late_for:
-            self.late_for -= 1
-        return ballot
+def _pace(delay: float) -> float:
+    return 1 / (1 + delay / _LATE_ROWS)
 
 
-def _key(x: Any) -> Any:
-    """The label may come with a copy of the row. One that cannot be hashed is found by its text."""
-    key = tuple(x.values()) if type(x) is dict else x
-    try:
-        hash(key)
-    except TypeError:
-        return repr(key)
-    return key
+def relevance(delay: float) -> float:
+    """What a loss says of the next rows. Whoever did well on late labels did so that long ago."""
+    return math.pow(_pace(delay), _CAUTION)
+
+
+def entry_weight(delay: float) -> float:
+    return _ENTRY_WEIGHT * _pace(delay)
+
+
+def weights_of(experts: list[Expert]) -> list[float]:
+    """They add up to 1, whoever has come or gone."""
+    weights = [each.weight for each in experts]
+    total = sum(weights)
+    return [weight / total for weight in weights]
+
+
+def update(experts: list[Expert], losses: list[float], delay: float, is_calm: bool) -> None:
+    """The later the labels, the more slowly weights move, and the more goes to the incumbent."""
+    pace, (rate, share) = _pace(delay), _SLOW if is_calm else _QUICK
+    rate, share = rate * relevance(delay), share * pace
+    weights = [each.weight * math.exp(-rate * loss) for each, loss in zip(experts, losses)]
+    kept, dealt = (1 - share) / sum(weights), share * pace / len(experts)
+    for expert, weight in zip(experts, weights):
+        expert.weight = kept * weight + dealt
+    experts[0].weight += share * (1 - pace)

@@ -1,6 +1,7 @@
 """Races that a model's own errors start, and the models and calls that a wrapper must take."""
 
 import pickle
+import pydoc
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from helpers import Tally, dicts, reversal, rng, slow, state
 from river import (
     bandit,
     base,
+    conf,
     drift,
     ensemble,
     evaluate,
@@ -24,8 +26,8 @@ from test_retraining import hits, stream
 
 from river_kld import KLD, RetrainingClassifier, RetrainingRegressor
 from river_kld.common.models import untrained
-from river_kld.retraining import vote
-from river_kld.retraining.unrest import Unrest
+from river_kld.retraining import pending
+from river_kld.retraining.triggers import ErrorRuns
 
 
 def wandering(n=5000, seed=0):
@@ -66,13 +68,13 @@ def test_a_regressor_keeps_up_in_any_unit(unit):
     assert ours == pytest.approx(error(RetrainingRegressor(make(), drift.NoDrift()), 1), rel=0.02)
 
 
-@pytest.mark.parametrize("most_ballots", [vote._MOST_BALLOTS, 200])
-def test_late_labels_do_not_flatter_short_memories(monkeypatch, most_ballots):
-    monkeypatch.setattr(vote, "_MOST_BALLOTS", most_ballots)
+@pytest.mark.parametrize("most_pending", [pending._MOST_PENDING, 200])
+def test_late_labels_do_not_flatter_short_memories(monkeypatch, most_pending):
+    monkeypatch.setattr(pending, "_MOST_PENDING", most_pending)
     model = RetrainingClassifier(naive_bayes.GaussianNB(), drift.NoDrift())
     plain = accuracy(naive_bayes.GaussianNB(), WANDERING, delay=400)
     assert accuracy(model, WANDERING, delay=400) > plain - 0.02
-    assert len(model._team.vote.ballots) <= most_ballots
+    assert len(model._ensemble.pending.predictions) <= most_pending
 
 
 def test_predictions_for_prompt_labels_change_nothing():
@@ -93,14 +95,14 @@ def test_a_wrapper_with_labels_outstanding_resumes_exactly():
         return seen
 
     go(model := RetrainingClassifier(naive_bayes.GaussianNB()), 50, 1500)
-    assert model._team.vote.ballots
+    assert model._ensemble.pending.predictions
     assert go(pickle.loads(pickle.dumps(model)), 1500, 2000) == go(model, 1500, 2000)
 
 
 @pytest.mark.parametrize("rate", [0.01, 0.1, 0.5])
-def test_independent_mistakes_are_restless_for_under_two_percent_of_the_time(rate):
-    unrest = Unrest()
-    assert np.mean([unrest.add(each) for each in (rng(0).random(100_000) < rate).tolist()]) < 0.02
+def test_independent_mistakes_seem_to_come_in_runs_for_under_two_percent_of_the_time(rate):
+    trigger = ErrorRuns()
+    assert np.mean([trigger.add(each) for each in (rng(0).random(100_000) < rate).tolist()]) < 0.02
 
 
 def test_a_calm_stream_costs_little_more_than_one_model():
@@ -147,7 +149,7 @@ ENSEMBLES = {
 
 
 @pytest.mark.parametrize("name", ENSEMBLES)
-def test_fresh_racers_of_an_ensemble_are_fresh(name):
+def test_fresh_experts_of_an_ensemble_are_fresh(name):
     rows, trained = stream(), ENSEMBLES[name]()
     hits(trained, rows[:600])
     expected = hits(ENSEMBLES[name](), rows[1200:1500])
@@ -157,7 +159,7 @@ def test_fresh_racers_of_an_ensemble_are_fresh(name):
     assert (hits(model.clone(), rows[1200:1500]) == expected).all()
 
 
-def test_fresh_racers_of_a_hedge_are_fresh():
+def test_fresh_experts_of_a_hedge_are_fresh():
     hedge = ensemble.EWARegressor([linear_model.LinearRegression() for _ in range(2)])
     hedge.learn_one({"a": 1.0}, 5.0)
     assert hedge.predict_one({"a": 1.0}) > 0 == untrained(hedge).predict_one({"a": 1.0})
@@ -321,3 +323,51 @@ def test_a_stored_wrapper_with_a_model_of_the_other_kind_opens_and_goes_on():
     restored = pickle.loads(pickle.dumps(model))
     restored.learn_one({"a": 2.0}, True)
     assert state(restored)["state"]["rows"] == 2
+
+
+@pytest.mark.parametrize("delay", [300, 1000])
+@pytest.mark.parametrize("is_scaler_inside", [True, False])
+def test_late_labels_in_runs_cost_no_accuracy(delay, is_scaler_inside):
+    random, n = rng(delay), 5000
+    y = np.repeat(random.random(n) < 0.4, random.geometric(1 / 100, n))[:n]
+    rows = list(zip(dicts(random.normal(size=(n, 4)) + 0.8 * y[:, None]), y.tolist()))
+    scaler, logistic = preprocessing.StandardScaler, linear_model.LogisticRegression
+    if is_scaler_inside:
+        model = RetrainingClassifier(scaler() | logistic())
+    else:
+        model = scaler() | RetrainingClassifier(logistic())
+    assert accuracy(model, rows, delay) > accuracy(scaler() | logistic(), rows, delay) - 0.005
+
+
+def racing(model):
+    wrapper = RetrainingRegressor(model)
+    for row, x in enumerate(rng(0).random(1100).tolist()):
+        wrapper.learn_one({"a": x}, x if row < 1000 else 9 - x)
+    assert wrapper.is_racing
+    return wrapper
+
+
+def test_an_interval_is_the_leaders_to_give():
+    wrapper = racing(conf.RegressionJackknife(linear_model.LinearRegression()))
+    ours, leaders = (
+        each.predict_one({"a": 0.5}, with_interval=True) for each in (wrapper, wrapper.model)
+    )
+    assert ours.lower == leaders.lower < leaders.upper == ours.upper
+    assert isinstance(wrapper.predict_one({"a": 0.5}, with_interval=False), float)
+
+
+@pytest.mark.skipif(
+    not hasattr(linear_model.BayesianLinearRegression, "predict_dist_one"), reason="It is new."
+)
+def test_a_distribution_is_the_leaders_to_give():
+    wrapper = racing(preprocessing.StandardScaler() | linear_model.BayesianLinearRegression())
+    assert wrapper.predict_dist_one({"a": 0.5}).mu == pytest.approx(
+        wrapper.model.predict_one({"a": 0.5})
+    )
+    assert not hasattr(RetrainingRegressor(linear_model.LinearRegression()), "predict_dist_one")
+
+
+def test_help_shows_the_batch_methods_with_their_signatures():
+    text = pydoc.render_doc(RetrainingClassifier, renderer=pydoc.plaintext)
+    for signature in ("learn_many(self, X: Any, y: Any", "predict_proba_many(self, X: Any"):
+        assert signature in text

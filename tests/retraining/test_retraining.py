@@ -4,8 +4,6 @@ import pickle
 import numpy as np
 import pytest
 from helpers import Tally, dicts, reversal, rng
-from hypothesis import given
-from hypothesis import strategies as st
 from river import (
     checks,
     drift,
@@ -18,7 +16,7 @@ from river import (
 )
 
 from river_kld import ACDDM, EDDM, KLD, ClassicKLD, RetrainingClassifier, RetrainingRegressor
-from river_kld.retraining import core, race
+from river_kld.retraining import core, pool
 
 
 def stream(n=2400, at=1200):
@@ -85,19 +83,6 @@ def test_false_alarms_cost_no_accuracy():
     assert len(model.drifts) >= 9
 
 
-@given(st.integers(0, 1000))
-def test_luck_knocks_no_model_out_of_a_race(seed):
-    equals = race.Race()
-    for lane in range(4):
-        equals.enter(Tally(), lane, [])
-    for racer in equals.racers:
-        racer.age += 3001  # No grace is left.
-    for losses in (rng(seed).random((1000, 4)) < 0.1).astype(float).tolist():
-        equals.score(dict(enumerate(losses)), 0.1, 1.0)
-        assert equals.review(is_restless=False) is None
-    assert [racer.lane for racer in equals.racers] == [0, 1, 2, 3]
-
-
 def test_a_concept_that_returns_is_recognised_at_once():
     random = rng(0)
     X = random.normal(size=(4200, 20))
@@ -108,7 +93,7 @@ def test_a_concept_that_returns_is_recognised_at_once():
 
 
 def test_the_race_ends_and_the_cost_is_one_model_again():
-    rows, model = stream(1500 + race.LONGEST_RACE), RetrainingClassifier(Tally())
+    rows, model = stream(1500 + pool.LONGEST_TRIAL), RetrainingClassifier(Tally())
     assert hits(model, rows[:1300])[-50:].mean() > 0.85
     assert model.is_racing
     hits(model, rows[1300:-100])

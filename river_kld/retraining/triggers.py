@@ -1,20 +1,23 @@
-"""Weak evidence from a model's own mistakes. It starts races, and never raises an alarm."""
+"""Two small change detectors on a model's mistakes. They add experts, and raise no alarm.
+
+A wrong guess costs only time, so they fire far more readily than a drift detector would.
+"""
 
 import math
 from dataclasses import dataclass
 
 _RAREST = 0.002  # The error rate is taken to be at least this far from 0 and 1.
 
-_USUAL_RATE, _RECENT_RATE, _BOLDNESS = 1 / 500, 0.15, 0.4
-_RESTLESS = math.exp(4)  # Independent mistakes keep a fair bet this rich for under 2% of the time.
+_USUAL_RATE, _RECENT_RATE, _STAKE = 1 / 500, 0.15, 0.4
+_CLEAR = math.exp(4)  # Independent mistakes keep a fair bet this rich for under 2% of the time.
 _RICHEST = math.exp(8)  # So that calm is noticed within some hundred rows.
 
-_STUMBLE_RATE, _WORSE_ODDS, _STUMBLED = 1 / 100, 3.0, math.exp(2)
+_CUSUM_RATE, _WORSE_ODDS, _CUSUM_THRESHOLD = 1 / 100, 3.0, math.exp(2)
 
 
 @dataclass(slots=True)
-class Unrest:
-    """A bet that mistakes follow mistakes, as they do when a stream moves under the model."""
+class ErrorRuns:
+    """A test martingale that mistakes follow mistakes, as when a stream moves under the model."""
 
     STORED = "rows usual recent wealth"
 
@@ -24,15 +27,15 @@ class Unrest:
     wealth: float = 1.0
 
     @property
-    def is_restless(self) -> bool:
-        return self.wealth > _RESTLESS
+    def are_clear(self) -> bool:
+        return self.wealth > _CLEAR
 
     def add(self, is_wrong: bool) -> bool:
-        """Returns `is_restless`. Every row comes through here, so it is kept to arithmetic."""
+        """Returns `are_clear`. Every row comes through here, so it is kept to arithmetic."""
         usual, recent, wealth = self.usual, self.recent, self.wealth
         self.rows = rows = self.rows + 1
         rate = _USUAL_RATE if rows > 500 else 1 / (rows + 2)
-        stake = _BOLDNESS * (recent - usual) if recent > usual else 0.0
+        stake = _STAKE * (recent - usual) if recent > usual else 0.0
         if is_wrong:
             wealth *= 1.0 + stake / usual
             self.wealth = wealth if wealth < _RICHEST else _RICHEST
@@ -43,12 +46,12 @@ class Unrest:
             self.wealth = wealth if wealth > 1.0 else 1.0
             self.usual = usual + (_RAREST - usual) * rate
             self.recent = recent - recent * _RECENT_RATE
-        return wealth > _RESTLESS
+        return wealth > _CLEAR
 
 
 @dataclass(slots=True)
-class Stumbles:
-    """A hair-trigger CUSUM, which says when in a restless stretch to start another model."""
+class ErrorCusum:
+    """A CUSUM (Page, 1954) with a low threshold. It says when to add the next short memory."""
 
     STORED = "usual wealth rows"
 
@@ -58,9 +61,9 @@ class Stumbles:
 
     def add(self, is_wrong: bool) -> int:
         """The length of the run of mistakes that this row completes, or 0."""
-        self.usual += (is_wrong - self.usual) * _STUMBLE_RATE
+        self.usual += (is_wrong - self.usual) * _CUSUM_RATE
         usual = min(max(self.usual, _RAREST), 0.9)
         wealth = self.wealth * _WORSE_ODDS**is_wrong / (1 + usual * (_WORSE_ODDS - 1))
         rows = self.rows + 1
-        self.wealth, self.rows = (wealth, rows) if 1 < wealth <= _STUMBLED else (1.0, 0)
-        return rows if wealth > _STUMBLED else 0
+        self.wealth, self.rows = (wealth, rows) if 1 < wealth <= _CUSUM_THRESHOLD else (1.0, 0)
+        return rows if wealth > _CUSUM_THRESHOLD else 0
