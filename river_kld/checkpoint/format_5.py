@@ -18,7 +18,8 @@ _CYCLE = "period", "by_clock", "unit", "profile"
 
 def migrate(state: dict[str, Any]) -> dict[str, Any]:
     if "team" in state:
-        return state | {"team": _team(state["team"])}
+        team = _team(state["team"])
+        return state | {"team": team, "unanswered": len(team["pending"]["predictions"])}
     if not state.get("engine"):
         return state
     old = state["engine"]
@@ -55,7 +56,7 @@ def _team(team: dict[str, Any]) -> dict[str, Any]:
     predictions = {key: (*ballot[:3], ballot[-1]) for key, ballot in vote["ballots"].items()}
     delay = float(len(predictions) if vote["late_for"] else 0)
     pending = {"predictions": predictions, "delay": delay, "unmatched": 0, "last_key": None}
-    pending["nearest_row"] = 0
+    pending["next_place"] = 0
     return team | {"race": race | {"racers": racers}, "pending": pending}
 
 

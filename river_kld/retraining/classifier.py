@@ -47,6 +47,7 @@ class RetrainingClassifier(BatchRetraining, base.Classifier):
     _TARGET, _JUDGE = "classes", ClassJudge
 
     def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
+        self._unanswered += 1
         if self._ensemble.pool.experts:
             votes = self._vote(x, kwargs)
             total = sum(votes.values()) or 1.0

@@ -55,6 +55,7 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         self._inverts_errors = wants_hits(detector)
         self._keywords = {method: keywords_of(model, method) for method in _METHODS}
         self._rows = 0
+        self._unanswered = 0  # Calls to predict, less the labels that have come since.
         self._last_error = -1  # The row whose error the detector got last.
         self._buffer: Recent = collections.deque(maxlen=BUFFERED_ROWS)
         self._drifts: collections.deque[Drift] = collections.deque(maxlen=RECENT_DRIFTS)
@@ -76,6 +77,7 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         return bool(self._ensemble.pool.experts)
 
     def predict_one(self, x: Any, **kwargs: Any) -> Any:
+        self._unanswered += 1
         if self._ensemble.pool.experts:
             return self._judge.decision(self._vote(x, kwargs))
         if kwargs:
@@ -115,6 +117,7 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
             elif is_labelled:
                 self._learn_alone(x, y, kwargs, feeds_rows)
         finally:  # The model may refuse the very row that raised the alarm.
+            self._unanswered -= self._unanswered > 0
             is_fed = feeds_rows or self._last_error == self._rows
             self._rows += is_fed or not is_labelled
             if is_fed and self.detector.drift_detected:
@@ -152,10 +155,11 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
     def _scored_prediction(self, x: Any, y: Any, keywords: dict[str, Any]) -> Prediction:
         """Judge the experts on a row that they are about to learn."""
         ensemble, judge = self._ensemble, self._judge
-        filed = ensemble.pending.take(x, self._rows)
+        filed = ensemble.pending.take(x, self._rows, self._unanswered)
         prediction = filed or ensemble.predict(judge, x, self._for_predicting(keywords), self._rows)
-        # Where labels come late, a prediction made now would flatter the shortest memory.
-        if filed or not ensemble.pending.is_late:
+        # Where labels come late, a prediction made now would flatter the shortest memory. It is
+        # used only if the predictions made at the time cannot be found at all.
+        if filed or not ensemble.pending.are_due:
             ensemble.score(judge, prediction, y, keywords.get("w", 1.0))
         else:
             ensemble.wait()
@@ -209,6 +213,7 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
     def _save(self) -> dict[str, Any]:
         return {
             "rows": self._rows,
+            "unanswered": self._unanswered,
             "buffer": list(self._buffer),
             "drifts": [drift._fields() for drift in self._drifts],
             "judge": to_plain(self._judge),
@@ -216,7 +221,7 @@ class Retraining(base.Wrapper, Notifying):  # type: ignore[type-arg]  # Not gene
         }
 
     def _load(self, state: dict[str, Any]) -> None:
-        self._rows = state["rows"]
+        self._rows, self._unanswered = state["rows"], state["unanswered"]
         self._buffer.extend(state["buffer"])
         self._drifts.extend(map(Drift._from_fields, state["drifts"]))
         # An older format has only some of the parts.

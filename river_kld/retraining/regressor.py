@@ -59,15 +59,14 @@ class RetrainingRegressor(BatchRetraining, base.Regressor):
         if kwargs and self.is_racing:
             answer = self.model.predict_one(x, **accepted(kwargs, self._keywords["predict_one"]))
             if not isinstance(answer, Real):
-                self._vote(x, {})  # The experts are still judged on what they would have said.
+                super().predict_one(x)  # The experts are still judged on what they would say.
                 return answer
         return super().predict_one(x, **kwargs)
 
     @if_the_model_has_it
     def predict_dist_one(self, x: Any) -> Any:
         """The leader's distribution of the target."""
-        if self.is_racing:
-            self._vote(x, {})
+        super().predict_one(x)
         return ask(self.model, "predict_dist_one", x)
 
     @classmethod

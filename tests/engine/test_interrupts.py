@@ -9,6 +9,8 @@ from helpers import delay, dicts, one_by_one, rng, state
 
 from river_kld import KLD
 
+pytestmark = pytest.mark.slow
+
 
 def numbers(random, n, changed):
     return (random.normal(size=n) + 30 * changed).tolist(), None

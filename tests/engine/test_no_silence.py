@@ -7,6 +7,8 @@ from helpers import delay, indices, reversal, rng, slow
 
 from river_kld import KLD
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=range(3))
 def random(request):

@@ -12,6 +12,8 @@ from river_kld import KLD
 from river_kld.engine import look_back
 from river_kld.engine.features import fitting as features
 
+pytestmark = pytest.mark.slow
+
 NATS = math.log(100_000)  # No test can expect an alarm before the rows hold this much.
 
 

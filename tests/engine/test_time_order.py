@@ -11,6 +11,8 @@ from helpers import delay, indices, one_by_one, rng, slow, state, wave
 
 from river_kld import KLD
 
+pytestmark = pytest.mark.slow
+
 N, AT = 5300, 5003
 AFTER = np.arange(N) >= AT
 

@@ -371,3 +371,16 @@ def test_help_shows_the_batch_methods_with_their_signatures():
     text = pydoc.render_doc(RetrainingClassifier, renderer=pydoc.plaintext)
     for signature in ("learn_many(self, X: Any, y: Any", "predict_proba_many(self, X: Any"):
         assert signature in text
+
+
+@pytest.mark.parametrize("calls", [1, 2])
+def test_prompt_labels_are_not_taken_for_late_behind_a_step_that_changes_the_rows(calls):
+    """The rows also hold a word, and a number that is often missing."""
+    wrapper = RetrainingClassifier(Tally(), drift.NoDrift())
+    for row, (x, y) in enumerate(WANDERING[:1500]):
+        x = x | {"word": "xyz"[row % 3], "gaps": float("nan" if row % 2 else row % 7)}
+        for _ in range(calls):
+            wrapper.predict_one(x)
+        wrapper.learn_one(x | {"b": x["b"] * (1.01 if calls > 1 else 9)}, y)
+        assert not wrapper._ensemble.pending.is_late
+    assert wrapper._ensemble.pool.entries > 10

@@ -61,6 +61,6 @@ def test_a_label_finds_its_own_prediction(delay, rescaling):
         )
         if row >= delay:
             labelled = dict(enumerate((X[row - delay] * rescaling).tolist()))
-            found.append(pending.take(labelled, now))
+            found.append(pending.take(labelled, now, unanswered=delay + 2))
     assert [each.blend for each in found[delay + 2 :]] == list(range(delay + 2, 900 - delay))
     assert pending.delay == pytest.approx(delay, abs=0.1)
