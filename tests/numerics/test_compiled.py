@@ -11,6 +11,8 @@ import pytest
 
 import river_kld
 
+pytestmark = pytest.mark.slow
+
 KERNEL = """
 from .numerics.compiled import compiled
 from .called import answer
@@ -29,8 +31,6 @@ def answer():
 CALL = """
 from river_kld.kernel import kernel
 from river_kld.numerics.compiled import compilations
-
-pytestmark = pytest.mark.slow
 print(kernel(), "compiled" if compilations.count else "loaded")
 """
 A_STEP = "print(river_kld.KLD().update_many([0.5] * 100 + [9.0] * 20)[0].onset)"
