@@ -57,9 +57,9 @@ def main():
     warm_up()
     lines = [beside_peer("correlation 0.9", noise(200 if given.quick else 8000, 50, 0.9))]
     for path in given.tables + given.csv:
-        values, name = read_table(path).to_numpy(float), path.name.partition(".")[0]
-        parts = (values[:, :-1], values[:, -1].astype(int)) if path in given.csv else (values,)
-        lines.append(beside_peer(name, *parts))
+        table, name = read_table(path), path.name.partition(".")[0]
+        y = table.pop(table.columns[-1]).factorize()[0] if path in given.csv else None
+        lines.append(beside_peer(name, table.to_numpy(float), y))
     show("Per row, and times faster than the peer", lines)
     sizes = [(100, 50)] if given.quick else [(20_000, 50), (300, 50), (300, 1000), (300, 10_000)]
     show("Wide rows", [by_width(*size, correlation) for size in sizes for correlation in (0, 0.9)])

@@ -32,6 +32,7 @@ Report = Callable[[Finding], list[int]]  # Returns the columns that it has named
 WATCHES: tuple[Watch, Watch] = "features", "concept"
 _ROWS_FOR_NEW_COLUMNS = 1024  # Until the label's model takes them up.
 _MOSTLY_LABELLED = 0.8  # Of the rows. With fewer labels than this, their absence is no outage.
+_FEW_ROWS = 64  # Taking so many one by one is quicker than binding a loop to them.
 _RECENT_ROWS = 128  # Of a rebuilt engine, which still earn evidence.
 
 
@@ -105,7 +106,12 @@ class Engine:
         width = self.live.rows.shape[1]
         if rows.shape[1] != width:  # The loop checks no bounds.
             raise ValueError(f"rows of {rows.shape[1]} values, where {width} are expected")
-        if not len(rows):
+        if len(rows) <= _FEW_ROWS:
+            live = self.live
+            for row in rows:
+                live.rows[0] = row
+                if live.run():
+                    return True
             return False
         with contextlib.closing(Loop(self.state, rows)) as loop:
             return loop.run()
