@@ -327,11 +327,8 @@ def test_a_refused_row_changes_no_wrapper():
     before = wrapper.predict_proba_one({}), state(wrapper.detector), state(wrapper)["state"]
     with pytest.raises(TypeError, match="feature 'a'"):
         wrapper.learn_one({"a": {}}, 1)
-    assert (
-        wrapper.predict_proba_one({}),
-        state(wrapper.detector),
-        state(wrapper)["state"],
-    ) == before
+    after = state(wrapper.detector), state(wrapper)["state"]  # A prediction would be counted.
+    assert (wrapper.predict_proba_one({}), *after) == before
 
 
 def test_a_numeric_target_has_no_limit_on_its_values():
