@@ -10,7 +10,16 @@ from river.datasets import synth
 
 from river_kld import KLD, RetrainingClassifier, RetrainingRegressor, datasets
 
-from .common import BINARY, REAL_VALUED, in_parallel, options, read_table, show
+from .common import (
+    BINARY,
+    CLASS_FILES,
+    QUANTITY_FILES,
+    REAL_VALUED,
+    in_parallel,
+    options,
+    read_table,
+    show,
+)
 
 FAMILIES = ["sine", "sea", "hyperplane", "checkerboard", "local", "rare", "wide", "blobs"]
 FRIEDMAN = {"lea": (0.25, 0.5, 0.75), "gra": (1 / 3, 2 / 3), "gsg": (1 / 3, 2 / 3)}
@@ -118,12 +127,7 @@ def friedman(kind, n_rows):
 
 
 def main():
-    files = {"type": Path, "nargs": "*", "default": []}
-    given = options(
-        __doc__,
-        ("--csv", files | {"help": "real streams of classes, with the label last"}),
-        ("--regression-csv", files | {"help": "real streams of quantities, with the target last"}),
-    )
+    given = options(__doc__, CLASS_FILES, QUANTITY_FILES)
     length, count = (300, 1) if given.quick else (10_007, None)
     real, quantities = (
         [(path.name.partition(".")[0], path) for path in paths]

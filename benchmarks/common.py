@@ -24,6 +24,15 @@ BINARY |= {
 }
 
 
+def files(flag, holding):
+    """An extra option that takes any number of paths."""
+    return flag, {"type": Path, "nargs": "*", "default": [], "help": holding}
+
+
+CLASS_FILES = files("--csv", "real streams of classes, with the label last")
+QUANTITY_FILES = files("--regression-csv", "real streams of quantities, with the target last")
+
+
 def options(description, *extra):
     """Parse the command line. Each of `extra` is a flag and its `add_argument` settings."""
     parser = argparse.ArgumentParser(description=description)

@@ -1,14 +1,12 @@
 """Each River learner that takes a detector, with its usual ADWIN and with KLD in that place."""
 
-from pathlib import Path
-
 import numpy as np
 from river import drift, ensemble, forest, rules, tree
 
 from river_kld import KLD, datasets, warm_up
 
 from .adaptation import friedman, rows_of, run
-from .common import geometric_mean, in_parallel, options, show
+from .common import CLASS_FILES, QUANTITY_FILES, geometric_mean, in_parallel, options, show
 
 
 def one(is_ours):
@@ -62,12 +60,7 @@ def table(learners, streams):
 
 
 def main():
-    files = {"type": Path, "nargs": "*", "default": []}
-    given = options(
-        __doc__,
-        ("--csv", files | {"help": "real streams of classes, with the label last"}),
-        ("--regression-csv", files | {"help": "real streams of quantities, with the target last"}),
-    )
+    given = options(__doc__, CLASS_FILES, QUANTITY_FILES)
     warm_up()
     n_rows = 300 if given.quick else 10_000
     classes, quantities = (

@@ -1,7 +1,6 @@
 """KLD's time on real streams in their own order, and on wide tables."""
 
 import time
-from pathlib import Path
 
 import numpy as np
 from river import drift
@@ -9,7 +8,7 @@ from scipy.signal import lfilter
 
 from river_kld import KLD, warm_up
 
-from .common import options, read_table, seconds, show
+from .common import CLASS_FILES, files, options, read_table, seconds, show
 from .speed import each_row, in_batches, tree_with_adwin
 
 
@@ -48,11 +47,8 @@ def by_width(n_rows, width, correlation):
 
 
 def main():
-    files = {"type": Path, "nargs": "*", "default": []}
     given = options(
-        __doc__,
-        ("--tables", files | {"help": "real tables of numbers, with no label"}),
-        ("--csv", files | {"help": "real streams of classes, with the label last"}),
+        __doc__, files("--tables", "real tables of numbers, with no label"), CLASS_FILES
     )
     warm_up()
     lines = [beside_peer("correlation 0.9", noise(200 if given.quick else 8000, 50, 0.9))]

@@ -227,10 +227,8 @@ def step_limits(records: Array, jumps: Jumps, n_rows: Array, budget: float) -> A
     # With little history, assume the worst that it allows: that the series wanders.
     history = np.where((is_unlike & ~may_be_burst)[:, None], own, jumps.counts) / _OVERLAP
     doubt = 1 / (1 + (history / _DOUBTFUL_JUMPS) ** 2)
-    growth, usual[:, 1:] = (
-        _INDEPENDENT + doubt * (_WANDERING - _INDEPENDENT),
-        deviations[:, 1:].max(2),
-    )
+    growth = _INDEPENDENT + doubt * (_WANDERING - _INDEPENDENT)
+    usual[:, 1:] = deviations[:, 1:].max(axis=2)
     for scale in range(1, STEP_SCALES):
         usual[:, scale] = np.maximum(usual[:, scale], usual[:, scale - 1] * growth[:, scale])
     usual = np.maximum(usual, _SHARE_OF_TREND * np.abs(jumps.trends))

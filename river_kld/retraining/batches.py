@@ -49,10 +49,8 @@ class BatchRetraining(Retraining):
             if rows:
                 self._learn_batch(X, y, kwargs, rows, None if feeds_rows else alarms)
         finally:
-            self._rows, self._unanswered = (
-                first + len(labels),
-                max(self._unanswered - len(labels), 0),
-            )
+            self._rows = first + len(labels)
+            self._unanswered = max(self._unanswered - len(labels), 0)
             if alarms:
                 self._adapt(alarms)
 

@@ -26,8 +26,8 @@ class Series(NamedTuple):
         is_kept = (concepts < len(onsets)) & (np.abs(values) < LARGEST)
         return cls(values, rows, clocks, concepts).where(is_kept)
 
-    def where(self, kept: Array | slice) -> "Series":
-        if isinstance(kept, np.ndarray) and kept.all():
+    def where(self, kept: Array) -> "Series":
+        if kept.all():
             return self
         return Series(*(each[kept] for each in self))
 

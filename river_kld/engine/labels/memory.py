@@ -24,10 +24,8 @@ def fit_memory(shares: Array, outcomes: Array) -> Array | None:
     surprises = (outcomes == np.arange(shares.shape[1])[:, None]) - shares.T
     if dependence.of_series(surprises).significance.max() < _WORTH_A_FIT:
         return None
-    by_class, rates = (
-        np.empty((len(surprises), len(NO_MEMORY), len(outcomes))),
-        np.array(SURPRISE_RATES),
-    )
+    by_class = np.empty((len(surprises), len(NO_MEMORY), len(outcomes)))
+    rates = np.array(SURPRISE_RATES)
     by_class[:, 0] = np.log(shares.T)
     for own, series in zip(by_class, np.ascontiguousarray(surprises)):
         average_past(series, rates, own[1:-1])
